@@ -1,10 +1,12 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
+import mujoco
 import numpy as np
 import pytest
 
 from crawlers_core.description import load_spec, load_world
 from crawlers_core.limits import safe_stop
+from crawlers_core.world import Quirks
 from pirate_description.worlds import place
 from rl_agents.catalogue import load_policy
 from rl_agents.evaluation import evaluate
@@ -79,6 +81,56 @@ def test_a_hobby_servo_is_no_faster_than_its_data_sheet(slar):
     target = np.array([[0.69, 0.35] * 6])
     speeds = [np.abs(backend.step(target, 0.01).joint_velocities).max() for _ in range(50)]
     assert 4 < max(speeds) < 5.8 * 1.02
+
+
+def swing(spec, quirks):
+    """(ticks, N) a shoulder's angle after a step in its command, for robots with those quirks."""
+    backend, scene = MujocoBackend(spec, len(quirks)), load_world(spec)(0)
+    scene = replace(scene, base_position=scene.base_position + np.array([0, 0, 5.0]))
+    start(backend, *(replace(scene, quirks=each) for each in quirks))
+    command = np.tile(scene.joint_positions + np.eye(12)[0] * 0.5, (len(quirks), 1))
+    return np.array([backend.step(command, 0.02).joint_positions[:, 0] for _ in range(25)]), backend
+
+
+def test_each_robot_has_its_own_quirks(slar):
+    true, out = np.zeros(12), np.full(12, 0.05)
+    quirks = [None, Quirks(1, 1, 0.04, true), Quirks(1, 0.5, 0, true), Quirks(1, 1, 0, out), Quirks(2, 1, 0, true)]
+    angles, backend = swing(slar, quirks)
+    plain, late, weak, miscalibrated, heavy = angles.T
+    assert plain == pytest.approx(swing(slar, [None])[0][:, 0], abs=1e-9)
+    assert late[2:] == pytest.approx(plain[:-2], abs=1e-6)
+    assert np.diff(weak).max() == pytest.approx(np.diff(plain).max() / 2, rel=0.15)
+    assert heavy[3] < plain[3]
+    # It reports the angle that it was sent, and lies beyond it.
+    assert miscalibrated[-1] == pytest.approx(plain[-1], abs=1e-3)
+    assert backend.batch.qpos[3, 7] - backend.batch.qpos[0, 7] == pytest.approx(0.05, abs=1e-3)
+
+
+@pytest.mark.parametrize("delay", [0, 0.035])
+def test_a_ramp_in_one_call_is_its_frames_one_by_one(delay):
+    spec = load_spec("slar", base={"command_delay": delay})
+    commands = np.random.default_rng(0).uniform(*spec.command_range, (10, 1, 12))
+    whole, single = MujocoBackend(spec), MujocoBackend(spec)
+    for backend in (whole, single):
+        start(backend, load_world(spec)(0))
+    last = [single.step(command, 0.02) for command in commands][-1]
+    played = whole.play(commands, 0.02)
+    assert np.array_equal(played.base_position, last.base_position)
+    assert np.array_equal(played.joint_efforts, last.joint_efforts)
+
+
+def test_neighbouring_shins_cannot_pass_through_each_other(slar):
+    backend = MujocoBackend(slar)
+    start(backend, load_world(slar)(0))
+    crossed = np.radians([[-40, 60, 40, 60, 0, 60, 0, 60, 0, 60, 0, 60]])
+    backend.step(crossed, 1.0)
+    model, data = backend.model, backend.batch.get_data(0)
+    mujoco.mj_kinematics(model, data)
+    front, middle = (
+        np.flatnonzero(model.geom_bodyid == model.body(f"{leg}_left_shin").id) for leg in ("front", "middle")
+    )
+    gaps = [mujoco.mj_geomDistance(model, data, one, other, 1.0, None) for one in front for other in middle]
+    assert min(gaps) == pytest.approx(0, abs=0.001)
 
 
 def test_numerical_creep_does_not_carry_the_robot_through_bends(pirate):

@@ -18,6 +18,10 @@ def whole_steps(dt: float, step: float) -> int:
     return count
 
 
+class Interrupted(Exception):
+    """A robot that others can stop was stopped, or lost from sight, during a step. `reset` waits until it is back."""
+
+
 @dataclass(frozen=True)
 class Health:
     fault: str | None = None
@@ -37,6 +41,8 @@ class Backend(ABC):
     """How many robots one instance can hold."""
     simulated = True
     """If not, there is no scene and no clock of its own, and `reset` moves nothing."""
+    has_quirks = False
+    """Whether it can give each robot its scene's quirks."""
     waits_for_steps = True
     """Whether time stands still between steps. If not, `step` returns when `dt` has passed since the last state."""
     ticks_passed = 1
@@ -59,6 +65,10 @@ class Backend(ABC):
     @abstractmethod
     def step(self, command: Command, dt: float) -> State:
         """The state after exactly `dt` seconds of robot time. A robot whose physics broke down reads NaN."""
+
+    def play(self, commands: Array, dt: float) -> State:
+        """The state after each of (frames, N, joints) commands has stood for `dt`."""
+        return [self.step(command, dt) for command in commands][-1]
 
     @abstractmethod
     def set_torque(self, on: bool) -> None:

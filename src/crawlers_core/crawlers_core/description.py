@@ -51,6 +51,8 @@ class Description:
     """From a world's name or file."""
     default_world: str
     rviz: Path | None = None
+    rig: Path | None = None
+    """A simpler robot to learn on, as a xacro with the same arguments."""
     poses: Callable[[str], tuple[str, str]] = lambda joint: ("as the URDF has it", "by the right-hand rule")
     """For calibrating a joint: what its zero looks like, and which way is positive."""
     reckon: Callable[[RobotSpec, State], tuple[float, float]] | None = None
@@ -58,7 +60,7 @@ class Description:
     manual: Callable[[RobotSpec, State], Manual] = Manual
     """Makes the controls by which an operator takes the joints over from a robot in that state."""
 
-    def spec(self, build: Any = None, source: object = "build") -> RobotSpec:
+    def spec(self, build: Any = None, source: object = "build", rig: bool = False) -> RobotSpec:
         """The robot with `build`'s xacro arguments in place of the defaults."""
         defaults = {e.attrib["name"]: e.attrib["default"] for e in ET.parse(self.xacro).iterfind("{*}arg")}
         fields: dict[str, Any] = {
@@ -67,7 +69,9 @@ class Description:
         checked = validate(create_model("Build", __base__=Model, **fields), {} if build is None else build, source)
         values = {name: str(value) for name, value in checked}
         with _XACRO:
-            root = ET.fromstring(xacro.process_file(str(self.xacro), mappings=dict(values)).toxml())
+            root = ET.fromstring(
+                xacro.process_file(str(self.rig if rig else self.xacro), mappings=dict(values)).toxml()
+            )
         for name, value in values.items():
             ET.SubElement(root, "crawlers_build", name=name, value=value)
         ET.indent(root)

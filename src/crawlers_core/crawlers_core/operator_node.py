@@ -52,7 +52,7 @@ class OperatorNode(CrawlerNode):
         if not self.spec:
             self.spec = RobotSpec(message.data)
             self._make_manual = describe(self.spec.name).manual
-            lever = max(abs(joint.turn_lever or 0.0) for joint in self.spec.joints)
+            lever = self.spec.longest_lever
             self._full_turn = self._full_speed / lever if lever else 1.0
             self.listen(topics.JOINT_STATES, self._on_joints, depth=1)
 

@@ -16,6 +16,23 @@ def to_matrices(quaternions: Array) -> Array:
     return 2 * np.array(halves).transpose(2, 0, 1)
 
 
+def headings(quaternions: Array) -> Array:
+    """(N,) rad from the world's x to the body's, about the vertical."""
+    x, y, z, w = quaternions.T
+    return np.arctan2(x * y + z * w, 0.5 - y * y - z * z)
+
+
+def tipped_over(quaternions: Array) -> Array:
+    """(N,) bool: more than 45° from upright."""
+    x, y, _, _ = quaternions.T
+    return 1 - 2 * (x * x + y * y) < np.cos(np.pi / 4)
+
+
+def wrapped(angles: Array) -> Array:
+    """The same angles, within ±π."""
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
 def into_body(matrices: Array, vectors_in_world: Array) -> Array:
     """(N, ..., 3) the same vectors in each body's frame."""
     return np.einsum("nji,n...j->n...i", matrices, vectors_in_world)

@@ -61,6 +61,15 @@ class Joint(BaseModel, frozen=True):
         return self.stall_torque / self.no_load_speed
 
 
+class Spring(BaseModel, frozen=True):
+    """A joint with no servo, in SI units."""
+
+    name: str
+    stiffness: float
+    damping: float
+    armature: float
+
+
 class Camera(BaseModel, frozen=True):
     """A square pinhole depth camera on an optical frame (z forward, x right, y down)."""
 
@@ -96,6 +105,11 @@ class RobotSpec:
         self.build: Build = {e.attrib["name"]: _number_or_name(e.attrib["value"]) for e in root.iter("crawlers_build")}
         self.measures = {e.attrib["name"]: float(e.attrib["value"]) for e in root.iter("crawlers_measure")}
         self.friction = {e.attrib["link"]: float(e.attrib["mu"]) for e in root.iter("crawlers_friction")}
+        self.collisions = [(e.attrib["first"], e.attrib["second"]) for e in root.iter("crawlers_collision")]
+        """The pairs of the robot's own links that can touch."""
+        self.springs = [Spring.model_validate(e.attrib) for e in root.iter("crawlers_spring")]
+        self.rail_height = self.measures.get("rail_height")
+        """If it is set, base_link stays level at this height, and only slides along x."""
         limits = {j.attrib["name"]: limit.attrib for j in root.findall("joint") for limit in j.findall("limit")}
         imperfections = next((e.attrib for e in root.iter("crawlers_imperfections")), {})
         drives = {e.attrib["name"]: e.attrib for e in root.iter("crawlers_drive")}
@@ -135,6 +149,22 @@ class RobotSpec:
     @property
     def sensors(self) -> set[str]:
         return {"joints", "odom"} | ({"imu"} if self.has_imu else set()) | ({"depth"} if self.camera else set())
+
+    @cached_property
+    def turn_levers(self) -> Array:
+        """(joints,) each joint's `turn_lever`, and NaN where it does not propel the robot."""
+        return self.per_joint("turn_lever").astype(float)
+
+    @cached_property
+    def longest_lever(self) -> float:
+        """0 for a robot that cannot turn."""
+        return float(np.abs(np.nan_to_num(self.turn_levers)).max())
+
+    @cached_property
+    def top_cmd_vel(self) -> Array:
+        """(2,) m/s and rad/s that the unloaded servos would give, going straight and turning on the spot."""
+        speed = self.measures.get("top_speed") or self.measures.get("rim_speed", 1.0)
+        return np.array([speed, speed / self.longest_lever if self.longest_lever else 1.0])
 
     @cached_property
     def by_position(self) -> Array:

@@ -2,13 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from crawlers_core.state import Array
 
 FIRST_TRAINING_SEED = 2**32
 """Training draws scenes from seeds from here up, and users' seeds lie below: no score is on a scene that was seen."""
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """How one robot differs from its description."""
+
+    mass: float
+    """Times every link's."""
+    strength: float
+    """Times the servos' torque and speed, as the supply's voltage would have it."""
+    delay: float
+    """Seconds more from a command to its effect."""
+    calibration: Array
+    """(joints,) rad by which each joint lies beyond where its servo takes it to be."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,8 @@ class Scene(ABC):
     """A contact has the lower of this and the link's own coefficient."""
     table: Array
     """The surface as contiguous float64, in whatever layout `clearance` reads."""
+    quirks: Quirks | None = field(default=None, kw_only=True)
+    """Only for a backend that `has_quirks`."""
 
     @staticmethod
     @abstractmethod

@@ -28,6 +28,7 @@ SLAR = Description(
     },
     world=terrain_world,
     default_world="flat",
+    rig=Path(__file__).parent / "urdf" / "rig.urdf.xacro",
     poses=_poses,
     reckon=reckon,
     rviz=Path(__file__).parent / "rviz" / "slar.rviz",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crawlers_core.errors import unknown_name
+from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array
 from crawlers_core.world import Scene, World
@@ -57,11 +57,13 @@ def terrain_world(spec: RobotSpec, name: str) -> World:
     bump_height, degrees = TERRAINS[name.lower()]
     slope = math.radians(degrees)
     cell, side = (BUMP_SPACING, BUMPS_A_SIDE) if bump_height else (SMOOTH_SPACING, 1)
+    if spec.rail_height and (bump_height or slope):
+        raise InputError(f"the rig's base cannot rise, so it needs the world flat, not {name}.")
     standing = is_knee(spec) * spec.measures["standing_knee"]
+    height = spec.rail_height or spec.measures["standing_height"] + bump_height + 0.003
 
     def draw(seed: int) -> Scene:
         rng = np.random.default_rng(seed)
-        height = spec.measures["standing_height"] + bump_height + 0.003
         return TerrainScene(
             base_position=height * np.array([-math.sin(slope), 0.0, math.cos(slope)]),
             base_orientation=np.array([0.0, -math.sin(slope / 2), 0.0, math.cos(slope / 2)]),

@@ -81,8 +81,11 @@ def robot_model(spec: RobotSpec, scene: Scene) -> ET.Element:
         )
     model = child(ET.fromstring(_converted(spec.urdf)), "model")
     add_pose(model, scene.base_position, scene.base_orientation)
+    if spec.collisions:  # DART has one switch for the whole model
+        add(model, "self_collide", "true")
     for link in model.findall("link"):
-        friction = spec.friction.get(link.attrib["name"], DEFAULT_FRICTION)
+        # Gazebo ignores a mesh's own friction and takes it as 1, so the lower of the two goes on the link.
+        friction = min(spec.friction.get(link.attrib["name"], DEFAULT_FRICTION), scene.friction)
         for collision in link.findall("collision"):
             for cylinder in collision.iter("cylinder"):
                 cylinder.tag = "capsule"

@@ -11,8 +11,9 @@ from crawlers_core.backend import Backend, whole_steps
 from crawlers_core.rotations import into_body, to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command, State
-from crawlers_core.world import Scene
+from crawlers_core.world import Quirks, Scene
 from sim_drivers.mujoco import hooks
+from sim_drivers.mujoco.delay import DelayLine
 from sim_drivers.mujoco.model import TIMESTEP, robot_on_surface
 from sim_drivers.mujoco.pipe_camera import PipeCamera
 
@@ -24,6 +25,8 @@ class MujocoBackend(Backend):
 
     The IMU is at base_link's origin, and reports the mean acceleration over a step.
     """
+
+    has_quirks = True
 
     def __init__(
         self,
@@ -44,9 +47,9 @@ class MujocoBackend(Backend):
         )
         self._encoders = self.batch.bind("act")[:, hooks.ENCODER :: hooks.ACTIVATIONS]
         self._play = spec.per_joint("backlash") / 2
-        whole, self._late_share = divmod(spec.per_joint("delay").max() / timestep, 1)
-        self._delayed = np.zeros((int(whole) + 1, count, len(hinges))) if whole or self._late_share else None
-        """The commands of the last few time steps, oldest first."""
+        self._delays = DelayLine(count, len(hinges))
+        self._miscalibration = np.zeros((count, len(hinges)))
+        self._quirky = False
         self._friction = self.batch.expand("pair_friction")
         self.scenes: dict[int, Scene] = {}  # keeps alive the tables that userdata points to
         self._acceleration = np.zeros((count, 3))
@@ -60,14 +63,15 @@ class MujocoBackend(Backend):
         for i, scene in zip(ids, scenes, strict=True):
             self.scenes[i] = scene
             self._userdata[i, : hooks.HINTS] = scene.clearance().address, scene.table.ctypes.data
-            self._qpos[i, :3], self._qpos[i, 3:7] = scene.base_position, scene.base_orientation[TO_WXYZ]
+            if not self.spec.rail_height:
+                self._qpos[i, :3], self._qpos[i, 3:7] = scene.base_position, scene.base_orientation[TO_WXYZ]
             self._qpos[i, self._angles] = self._encoders[i] = scene.joint_positions
             self._ctrl[i] = self.spec.by_position * scene.joint_positions
             self._friction[i] = np.minimum(self.model.pair_friction, scene.friction)
             if self._camera:
                 self._camera.restart(i, scene)
-        if self._delayed is not None:
-            self._delayed[:, ids] = self._ctrl[ids]
+        delays = self.spec.per_joint("delay").max() + self._give_quirks(ids, scenes)
+        self._delays.restart(ids, delays / self.model.opt.timestep, self._ctrl[ids])
         self.batch.forward(ids)
         self._acceleration[ids] = 0.0
         if self._camera:
@@ -75,18 +79,37 @@ class MujocoBackend(Backend):
             self._depth[ids] = self._camera.render(*self._eyes, ids)
         return self._state()
 
+    def _give_quirks(self, ids: Array, scenes: Sequence[Scene]) -> Array:
+        """Returns their delays. Until the first quirk, all robots share one model, which steps faster."""
+        self._quirky |= any(scene.quirks for scene in scenes)
+        if not self._quirky:
+            return np.zeros(len(ids))
+        model, expand = self.model, self.batch.expand
+        quirks = [scene.quirks or Quirks(1.0, 1.0, 0.0, np.zeros(model.nu)) for scene in scenes]
+        mass, strength, delay = np.array([(each.mass, each.strength, each.delay) for each in quirks]).T
+        expand("body_mass")[ids] = mass[:, None] * model.body_mass
+        expand("body_inertia")[ids] = mass[:, None, None] * model.body_inertia
+        expand("actuator_forcerange")[ids] = strength[:, None, None] * model.actuator_forcerange
+        expand("actuator_dynprm")[ids, :, hooks.DRIVE_GAIN] = strength[:, None] * self.spec.per_joint("drive_gain")
+        self._miscalibration[ids] = [each.calibration for each in quirks]
+        self.batch.set_const(ids)
+        return delay
+
     def step(self, command: Command, dt: float) -> State:
+        return self.play(command[None], dt)
+
+    def play(self, commands: Array, dt: float) -> State:
         steps = whole_steps(dt, self.model.opt.timestep)
-        velocity = self._qvel[:, :3].copy()
-        while steps and self._delayed is not None and (self._delayed != command).any():
-            line = np.concatenate([self._delayed, command[None]])
-            self._ctrl[:], self._delayed = line[1] + self._late_share * (line[0] - line[1]), line[1:]
-            self.batch.step()
-            steps -= 1
-        if steps:
-            self._ctrl[:] = command
+        velocity = self._base()[1][:, :3].copy()
+        if self._quirky:
+            commands = commands + self.spec.by_position * self._miscalibration
+        if len(commands) == 1 and not self._delays.in_use:
+            self._ctrl[:] = commands[0]
             self.batch.step(nstep=steps)
-        self._acceleration = (self._qvel[:, :3] - velocity) / dt
+        else:
+            controls = self._delays.pass_through(commands.swapaxes(0, 1).repeat(steps, axis=1))
+            self.batch.rollout(controls.shape[1], controls, record=())
+        self._acceleration = (self._base()[1][:, :3] - velocity) / (dt * len(commands))
         if self._camera:
             self._depth = self._camera.render(*self._eyes)
         state = self._state()
@@ -103,18 +126,25 @@ class MujocoBackend(Backend):
         limp = 0 if on else int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
         self.batch.expand("opt.disableflags")[:] = self.model.opt.disableflags | limp
 
+    def _base(self) -> tuple[Array, Array]:
+        """(N, 7) and (N, 6) the base's pose and velocity, as a free joint has them."""
+        if height := self.spec.rail_height:
+            return self._qpos[:, :1] * np.eye(1, 7) + [0, 0, height, 1, 0, 0, 0], self._qvel[:, :1] * np.eye(1, 6)
+        return self._qpos[:, :7], self._qvel[:, :6]
+
     def _state(self) -> State:
-        orientation = self._qpos[:, 3:7][:, TO_XYZW]
+        pose, velocity = self._base()
+        orientation = pose[:, 3:][:, TO_XYZW]
         rotation, angles = to_matrices(orientation), self._qpos[:, self._angles]
-        twist = np.hstack([into_body(rotation, self._qvel[:, :3]), self._qvel[:, 3:6]])
+        twist = np.hstack([into_body(rotation, velocity[:, :3]), velocity[:, 3:]])
         return State(
-            joint_positions=np.clip(self._encoders, angles - self._play, angles + self._play),
+            joint_positions=np.clip(self._encoders, angles - self._play, angles + self._play) - self._miscalibration,
             joint_velocities=self._qvel[:, self._dofs],
             joint_efforts=self._efforts.copy(),
             imu_orientation=orientation,
             imu_angular_velocity=twist[:, 3:],
             imu_acceleration=into_body(rotation, self._acceleration - self.model.opt.gravity),
-            base_position=self._qpos[:, :3].copy(),
+            base_position=pose[:, :3].copy(),
             base_orientation=orientation,
             base_twist=twist,
             depth=self._depth,

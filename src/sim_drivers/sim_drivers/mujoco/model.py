@@ -18,12 +18,17 @@ CORNER_RADIUS = 0.002
 
 
 def free_robot(spec: RobotSpec, visuals: bool = False, timestep: float = TIMESTEP) -> mujoco.MjSpec:
-    """The robot on a free joint, with its servos and nothing to touch. Collision geoms are in group 0."""
+    """The robot, free or on its rail, with its servos and nothing to touch. Collision geoms are in group 0."""
     urdf = ET.fromstring(spec.urdf)
     options = ET.SubElement(urdf, "mujoco")
     ET.SubElement(options, "compiler", discardvisual=str(not visuals).lower(), fusestatic="true")
     model = mujoco.MjSpec.from_string(ET.tostring(urdf, encoding="unicode"))
-    model.body("base_link").add_freejoint()
+    base = model.body("base_link")
+    if spec.rail_height:
+        base.pos[2] = spec.rail_height
+        base.add_joint(type=mujoco.mjtJoint.mjJNT_SLIDE, axis=[1, 0, 0])
+    else:
+        base.add_freejoint()
     if spec.camera:
         model.body(spec.camera.link).add_site(name="eye")
 
@@ -54,6 +59,9 @@ def free_robot(spec: RobotSpec, visuals: bool = False, timestep: float = TIMESTE
         parameters = hooks.servo_parameters(joint, timestep)
         servo.dynprm[: len(parameters)] = parameters
         servo.biasprm[2] = -joint.velocity_gain
+    for spring in spec.springs:
+        slide = model.joint(spring.name)
+        slide.stiffness[0], slide.damping[0], slide.armature = spring.stiffness, spring.damping, spring.armature
     _round_off(model)
     return model
 
@@ -72,13 +80,17 @@ def _round_off(model: mujoco.MjSpec) -> None:
 
 
 def robot_on_surface(spec: RobotSpec, timestep: float = TIMESTEP) -> mujoco.MjModel:
-    """The robot, able to touch whichever surface its userdata names, and nothing else."""
+    """The robot, able to touch whichever surface its userdata names, and itself where its spec says so."""
     model = free_robot(spec, timestep=timestep)
     for number, geom in enumerate(model.geoms):
         geom.name, geom.contype, geom.conaffinity = f"collision_{number}", 0, 0
         friction = spec.friction.get(geom.parent.name, DEFAULT_FRICTION)
         # Explicit pairs skip the broad phase.
         model.add_pair(geomname1=geom.name, geomname2="surface", friction=[friction, friction, 0, 0, 0], **CONTACT)
+    for first, second in spec.collisions:
+        friction = min(spec.friction.get(link, DEFAULT_FRICTION) for link in (first, second))
+        for one, other in itertools.product(model.body(first).geoms, model.body(second).geoms):
+            model.add_pair(geomname1=one.name, geomname2=other.name, friction=[friction, friction, 0, 0, 0], **CONTACT)
     model.worldbody.add_geom(
         name="surface", type=mujoco.mjtGeom.mjGEOM_ELLIPSOID, size=[hooks.SURFACE_SIZE] * 3, contype=0, conaffinity=0
     )

@@ -19,6 +19,7 @@
   <crawlers_imperfections drive_gain="$(arg servo_gain)" friction="$(arg joint_friction)" delay="$(arg command_delay)"
                           backlash="${radians($(arg backlash))}"/>
 
+  <xacro:property name="rig" default="${False}"/> <!-- see rig.urdf.xacro -->
   <xacro:property name="length" value="$(arg body_length)"/>
   <xacro:property name="width" value="$(arg body_width)"/>
   <xacro:property name="upper" value="$(arg upper_leg_length)"/>
@@ -79,12 +80,14 @@
       <visual>
         <origin xyz="0 0 ${-shin}"/><geometry><sphere radius="${foot_radius}"/></geometry><material name="foot"/>
       </visual>
-      <collision>
-        <origin xyz="0 0 ${-shin}"/><geometry><sphere radius="${foot_radius}"/></geometry>
-      </collision>
-      <collision>
-        <origin xyz="0 0 ${0.01 - shin / 2}"/><geometry><cylinder radius="0.006" length="${shin - 0.02}"/></geometry>
-      </collision>
+      <xacro:unless value="${rig}">
+        <collision>
+          <origin xyz="0 0 ${-shin}"/><geometry><sphere radius="${foot_radius}"/></geometry>
+        </collision>
+        <collision>
+          <origin xyz="0 0 ${0.01 - shin / 2}"/><geometry><cylinder radius="0.006" length="${shin - 0.02}"/></geometry>
+        </collision>
+      </xacro:unless>
     </link>
     <crawlers_friction link="${name}_shin" mu="1.0"/>
     <xacro:servo name="${name}_shoulder" parent="base_link" child="${name}_upper"
@@ -97,7 +100,9 @@
 
   <link name="base_link">
     <xacro:block xyz="0 0 0" x="${length}" y="${width}" z="0.008" mass="${body_mass * 0.4}" material="plate"/>
-    <collision><geometry><box size="${length} ${width} 0.008"/></geometry></collision>
+    <xacro:unless value="${rig}">
+      <collision><geometry><box size="${length} ${width} 0.008"/></geometry></collision>
+    </xacro:unless>
   </link>
   <crawlers_friction link="base_link" mu="0.3"/>
 
@@ -111,13 +116,27 @@
   <link name="imu_link"/>
   <joint name="imu_mount" type="fixed"><parent link="base_link"/><child link="imu_link"/></joint>
 
-  <xacro:leg name="front_left" x="${length / 2 - 0.01}" side="1"/>
-  <xacro:leg name="middle_left" x="0" side="1"/>
-  <xacro:leg name="rear_left" x="${0.01 - length / 2}" side="1"/>
-  <xacro:leg name="front_right" x="${length / 2 - 0.01}" side="-1"/>
-  <xacro:leg name="middle_right" x="0" side="-1"/>
-  <xacro:leg name="rear_right" x="${0.01 - length / 2}" side="-1"/>
+  <xacro:unless value="${rig}">
+    <xacro:leg name="front_left" x="${length / 2 - 0.01}" side="1"/>
+    <xacro:leg name="middle_left" x="0" side="1"/>
+    <xacro:leg name="rear_left" x="${0.01 - length / 2}" side="1"/>
+    <xacro:leg name="front_right" x="${length / 2 - 0.01}" side="-1"/>
+    <xacro:leg name="middle_right" x="0" side="-1"/>
+    <xacro:leg name="rear_right" x="${0.01 - length / 2}" side="-1"/>
 
+    <!-- At a full stride, neighbours' shins would cross. -->
+    <crawlers_collision first="front_left_shin" second="middle_left_shin"/>
+    <crawlers_collision first="middle_left_shin" second="rear_left_shin"/>
+    <crawlers_collision first="front_right_shin" second="middle_right_shin"/>
+    <crawlers_collision first="middle_right_shin" second="rear_right_shin"/>
+
+    <crawlers_measure name="standing_height" value="${shin * cos(standing_knee) + foot_radius}"/>
+  </xacro:unless>
+
+  <!-- With the feet furthest out: how fast an unloaded shoulder moves one, and the swing at which neighbours' are level. -->
+  <xacro:property name="reach" value="${upper + shin * sin(radians(60))}"/>
+  <crawlers_measure name="top_speed" value="${servo['speed'] * reach}"/>
+  <crawlers_measure name="free_swing" value="${asin(min((length / 2 - 0.01) / 2 / reach, sin(radians(40))))}"/>
+  <crawlers_measure name="leg_spacing" value="${length / 2 - 0.01}"/>
   <crawlers_measure name="standing_knee" value="${standing_knee}"/>
-  <crawlers_measure name="standing_height" value="${shin * cos(standing_knee) + foot_radius}"/>
 </robot>
