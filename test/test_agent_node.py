@@ -12,8 +12,9 @@ from crawlers_core import messages, topics
 from crawlers_core.backend import TICK
 from crawlers_core.description import load_spec
 from crawlers_core.process import ros_arguments
-from rl_agents import training
+from rl_agents import export
 from rl_agents.environment import Environment
+from rl_agents.learners import make_learner
 from rl_agents.recipe import load_recipe
 from support import PATIENCE, Launch
 
@@ -54,13 +55,13 @@ def agent(policy, tmp_path):
 
 
 def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "SCORED_EPISODES", 1)
+    monkeypatch.setattr(export, "SCORED_EPISODES", 1)
     recipe = load_recipe("pirate-onboard", ["robots=8"])
     trained_in = Environment(recipe)
-    learner = training.make_learner(trained_in)
+    learner = make_learner(trained_in)
     learner.learn(0.0)
     learner.model.policy.action_net.weight.data *= 60  # so that some actions, and not all, are past their range
-    training.export(learner, trained_in, tmp_path, seed=0, steps=0)
+    export.export(learner, recipe, tmp_path, seed=0, steps=0)
 
     quiet = recipe.model_copy(update={"observations": [t.model_copy(update={"noise": 0}) for t in recipe.observations]})
     environment = Environment(quiet, count=1, seed=1)
@@ -90,17 +91,21 @@ def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monk
 @pytest.mark.parametrize("name", ["slar-qtable", "slar-ga"])
 def test_the_agent_sends_the_trainers_ramps(name, probe, tmp_path, monkeypatch):
     environment = Environment(load_recipe(name, ["robots=16"]))
-    learner = training.make_learner(environment)
+    learner = make_learner(environment)
     learner.learn(0.0)
-    training.export(learner, environment, tmp_path, seed=0, steps=0)
+    export.export(learner, environment.recipe, tmp_path, seed=0, steps=0)
     learned = learner.checkpoint()
     best = learned["table"].argmax(axis=1) if "table" in learned else learned["population"][0]
 
     environment = Environment(environment.recipe, count=1)
-    observations, sent, advance = environment.restart(), [], environment.arena.advance
-    monkeypatch.setattr(
-        environment.arena, "advance", lambda c, dt: (sent.append((environment.arena.state, c)), advance(c, dt))
-    )
+    observations, sent, play = environment.restart(), [], environment.arena.play
+
+    def frame_by_frame(commands, dt):
+        for command in commands:
+            sent.append((environment.arena.state, command))
+            play(command[None], dt)
+
+    monkeypatch.setattr(environment.arena, "play", frame_by_frame)
     for _ in range(4):
         observations = environment.step(best[observations[:, 0].astype(int)]).observations
     with agent(tmp_path, tmp_path):

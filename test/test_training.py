@@ -1,13 +1,19 @@
 import json
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
-from rl_agents import training
+from rl_agents import export, training
+from rl_agents.catalogue import load_policy
 from rl_agents.environment import Environment
+from rl_agents.evaluation import evaluate
+from rl_agents.learners import make_learner
 from rl_agents.recipe import SHIPPED, load_recipe
 from rl_agents.run import CHECKPOINT, read_checkpoint
 from support import CRAWL, PATIENCE, Launch, assert_refused, crawl, wait_until
@@ -15,6 +21,9 @@ from support import CRAWL, PATIENCE, Launch, assert_refused, crawl, wait_until
 SMALL = {
     "pirate-onboard": ["robots=4", "steps=256", "learner.rollout=16", "learner.layers=[16]"],
     "slar-qtable": ["robots=4", "steps=64", "episode.seconds=3.2"],
+    "slar-rig-qtable": ["steps=16", "episode.seconds=3.2"],
+    "slar-model": ["steps=20"],
+    "slar-waves": ["robots=4", "steps=8", "episode.seconds=1"],
     "slar-ga": ["robots=4", "steps=64", "episode.seconds=3.2"],
 }
 
@@ -43,7 +52,7 @@ def test_ppo_learns():
         "action.offset={J1: 1, J5: 1}",
         "learner.minibatch=256",
     ]
-    learner = training.make_learner(Environment(load_recipe("pirate-onboard", changes)))
+    learner = make_learner(Environment(load_recipe("pirate-onboard", changes)))
     speeds = [learner.learn(0.0)["speed"] for _ in range(25)]
     assert abs(speeds[0]) < 0.01
     assert speeds[-1] > 0.03
@@ -52,7 +61,7 @@ def test_ppo_learns():
 @pytest.mark.parametrize("name", SMALL)
 def test_a_seed_gives_one_result_and_a_checkpoint_holds_all_of_it(name):
     def learned(seed):
-        learner = training.make_learner(Environment(load_recipe(name, SMALL[name]), seed=seed))
+        learner = make_learner(Environment(load_recipe(name, SMALL[name]), seed=seed))
         learner.learn(0.0)
         return learner
 
@@ -69,7 +78,7 @@ def test_a_seed_gives_one_result_and_a_checkpoint_holds_all_of_it(name):
 
 @pytest.mark.parametrize("name", SMALL)
 def test_a_run_exports_and_can_be_extended(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "SCORED_EPISODES", 1)
+    monkeypatch.setattr(export, "SCORED_EPISODES", 1)
     recipe = load_recipe(name, SMALL[name])
     training.train(recipe, tmp_path)
     before = read_checkpoint(tmp_path).curves
@@ -129,6 +138,11 @@ def test_seeds_minutes_and_a_build(tmp_path):
         ("learner={kind: ga}", "grid"),
         ("worlds=sharpp", "Did you mean sharp"),
         ("steps", "key=value"),
+        ("rig=true", "only SLAR has a rig"),
+        ("randomise={delay: [0, 30]}", "The unit is seconds"),
+        ("randomise={mass: [1.2, 0.8]}", "lower number first"),
+        ("tracker_noise=2", "The unit is metres"),
+        ("action.gait=[0.5]", "add cmd_vel"),
     ],
 )
 def test_a_bad_recipe_is_explained_and_makes_no_folder(change, message, tmp_path):
@@ -138,7 +152,7 @@ def test_a_bad_recipe_is_explained_and_makes_no_folder(change, message, tmp_path
 
 
 def test_a_run_keeps_its_course_and_no_path(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "SCORED_EPISODES", 1)
+    monkeypatch.setattr(export, "SCORED_EPISODES", 1)
     course, run = tmp_path / "mine.yaml", tmp_path / "run"
     course.write_text("{diameter: 0.1, segments: [straight: 0.7]}")
     recipe = load_recipe("pirate-onboard", [*SMALL["pirate-onboard"], f"worlds={course}"])
@@ -149,6 +163,19 @@ def test_a_run_keeps_its_course_and_no_path(tmp_path, monkeypatch):
     course.write_text("{diameter: 0.1, segments: [straight: 0.8]}")
     with pytest.raises(InputError, match=r"mine\.yaml has been edited"):
         training.train(recipe, run, resume=True)
+
+
+@pytest.mark.parametrize("name", ["slar-qtable", "slar-ga"])
+def test_a_run_of_the_first_release_is_a_policy_and_resumes(name, slar, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "SCORED_EPISODES", 1)
+    run = shutil.copytree(Path(__file__).parent / "released" / f"{name}-run", tmp_path / "run")
+    stored, before = load_policy(str(run), slar), read_checkpoint(run).curves
+    again = evaluate(stored, load_world(slar), 2, export.SCORED_SEED)
+    assert again["speed"] == pytest.approx(stored.manifest.scores["speed"], abs=0.002)
+    assert training.train(load_recipe(name, ["robots=4", "steps=192"]), run, resume=True).steps == 192
+    after = read_checkpoint(run).curves
+    assert all(after[figure][:1] == values for figure, values in before.items())
+    assert {len(values) for values in after.values()} == {2}
 
 
 def test_a_recipe_reads_the_same_in_capitals(tmp_path):

@@ -1,6 +1,7 @@
 """Reading users' YAML and JSON files into checked models, and writing files whole or not at all."""
 
 import io
+import itertools
 import json
 import os
 import re
@@ -194,12 +195,20 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
+def unused_folder(stem: str) -> Path:
+    return next(path for n in itertools.count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
+
+
+def check_new_folder(path: Path, cure: str) -> None:
+    """`path` may exist only if it is empty: results are never overwritten."""
+    if path.is_dir() and any(path.iterdir()):
+        raise InputError(f"{path} already holds files, and they will not be overwritten. {cure}")
+
+
 def make_new_folder(path: Path, cure: str = "Choose a new folder.") -> None:
-    """Create `path`, which may exist only if it is empty: results are never overwritten."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
-            raise InputError(f"{path} already holds files, and they will not be overwritten. {cure}")
+        check_new_folder(path, cure)
     except OSError as error:
         raise InputError(f"{path}: cannot make this folder: {error.strerror}.") from None
 

@@ -12,17 +12,20 @@ class StopRequest:
     """A plain flag, because a signal handler must take no lock."""
 
     asked = False
+    status = 130
+    """The exit status that goes with the reason."""
 
 
 @contextmanager
 def stop_request(insistent: bool = False) -> Iterator[StopRequest]:
     """While this is open, Ctrl-C and its kin set a flag and interrupt nothing. If `insistent`, a second does."""
-    request = StopRequest()
+    request, signalled = StopRequest(), False
 
     def on_signal(*_: object) -> None:
-        if insistent and request.asked:
+        nonlocal signalled
+        if insistent and signalled:
             raise KeyboardInterrupt
-        request.asked = True
+        request.asked = signalled = True
 
     # Only the main thread gets signals, and one that is ignored, as under nohup, stays ignored.
     mine = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()

@@ -1,5 +1,6 @@
-"""Action mappings: pure functions from N policies' outputs to joint commands."""
+"""Action mappings, from N policies' outputs to the (frames, N, joints) commands that are spread over a decision."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,6 +11,9 @@ from crawlers_core.errors import InputError
 from crawlers_core.files import Model, by_kind
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command
+from rl_agents.memory import Memory
+from rl_agents.response import Response
+from rl_agents.waves import from_genes, gene_count
 from slar_description.legs import is_knee, tripod_signs
 
 
@@ -30,25 +34,42 @@ class JointActions(Model):
     period: Period = 0.1
     offset: dict[str, Annotated[float, Field(ge=-1, le=1)]] = Field(default_factory=dict)
     scale: float = Field(1.0, gt=0, le=2)
+    gait: list[Annotated[float, Field(ge=-1, le=1)]] | None = None
+    """An action of the kind `waves`. It takes the place of `offset`, so that a policy only has to correct a gait."""
+    response: Response | None = None
+    """Measured on export, for a policy that is told the `cmd_vel`."""
 
     @property
     def choices(self) -> None:
         return None
 
+    def width(self, spec: RobotSpec) -> int:
+        """How many numbers a policy gives: an action's, or one for each choice."""
+        return len(spec.joints)
+
     @property
     def frames(self) -> int:
         """Commands for each decision."""
-        return 1
+        return round(self.period / TICK) if self.gait else 1
 
     def rest(self, spec: RobotSpec) -> Array:
         """(joints,) the command that is taken to have come before the first."""
+        if self.gait:
+            _need_legs(spec, "a gait is")
+            if self.offset or len(self.gait) != gene_count(spec):
+                raise InputError(
+                    f"action, gait: give the {gene_count(spec)} numbers of a gait of waves, and no offset."
+                )
         shares = np.zeros(len(spec.joints))
         for name, share in self.offset.items():
             shares[spec.joint_names.index(spec.joint_named(name, "action, offset"))] = share
         return spec.command_middle + spec.full_scale * shares
 
-    def command(self, spec: RobotSpec, action: Array, rest: Array, last: Command) -> Command:
-        return np.clip(rest + self.scale * spec.full_scale * np.clip(action, -1, 1), *spec.command_range)
+    def commands(self, spec: RobotSpec, action: Array, rest: Array, memory: Memory) -> Array:
+        base = rest[None, None]
+        if self.gait:  # how to set off is the policy's to learn
+            base = from_genes(spec, np.array([self.gait])).play(spec, Response(), memory, self.frames, ramp=TICK)
+        return np.clip(base + self.scale * spec.full_scale * np.clip(action, -1, 1), *spec.command_range)
 
 
 GRID_SIDE = 4
@@ -58,18 +79,33 @@ MOVES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 """For tripod a: shoulder forward, shoulder back, knee up, knee down."""
 
 
-def _grid_command(spec: RobotSpec, shoulder: Array, knee: Array) -> Command:
-    bins = np.where(is_knee(spec), knee[:, None], shoulder[:, None])
+def moved_cells(cells: Array, moves: Array) -> Array:
+    """A move off the grid's edge stays where it is."""
+    knee, shoulder = np.divmod(cells, GRID_SIDE)
+    shoulder, knee = (
+        np.clip(bins + MOVES[moves, axis], 0, GRID_SIDE - 1) for axis, bins in enumerate((shoulder, knee))
+    )
+    return knee * GRID_SIDE + shoulder
+
+
+@lru_cache(8)
+def _grid_commands(spec: RobotSpec) -> Array:
+    """(cells, joints)"""
+    _need_legs(spec, "the grid is")
+    knee, shoulder = np.divmod(np.arange(GRID_SIDE**2)[:, None], GRID_SIDE)
+    bins = np.where(is_knee(spec), knee, shoulder)
     bins = np.where(tripod_signs(spec) > 0, bins, GRID_SIDE - 1 - bins)
     return np.where(is_knee(spec), KNEE_BINS[bins], SHOULDER_BINS[bins])
 
 
-def grid_cells(spec: RobotSpec, command: Command) -> tuple[Array, Array]:
-    """(N,) the shoulder bins and (N,) the knee bins nearest to tripod a's command."""
+def _need_legs(spec: RobotSpec, what: str) -> None:
     if "front_left_knee" not in spec.joint_names:
-        raise InputError(f"the grid is for SLAR's legs, and {spec.name} has none.")
-    shoulder, knee = (command[:, [spec.joint_names.index(f"front_left_{joint}")]] for joint in ("shoulder", "knee"))
-    return np.abs(shoulder - SHOULDER_BINS).argmin(axis=1), np.abs(knee - KNEE_BINS).argmin(axis=1)
+        raise InputError(f"{what} for SLAR's legs, and {spec.name} has none.")
+
+
+def grid_cells(spec: RobotSpec, command: Command) -> Array:
+    """(N,) the cells nearest to the commands."""
+    return np.abs(command[:, None] - _grid_commands(spec)).sum(axis=2).argmin(axis=1)
 
 
 class GridActions(Model):
@@ -77,9 +113,14 @@ class GridActions(Model):
 
     kind: Literal["grid"]
     period: Period = 0.4
+    start: int = Field(GRID_SIDE + 2, ge=0, lt=GRID_SIDE**2)
+    """The first cell. A cell is its knee bin × 4 + its shoulder bin."""
 
     @property
     def choices(self) -> int:
+        return len(MOVES)
+
+    def width(self, spec: RobotSpec) -> int:
         return len(MOVES)
 
     @property
@@ -88,11 +129,41 @@ class GridActions(Model):
         return round(self.period / TICK)
 
     def rest(self, spec: RobotSpec) -> Array:
-        return _grid_command(spec, np.array([2]), np.array([1]))[0]
+        return _grid_commands(spec)[self.start]
 
-    def command(self, spec: RobotSpec, action: Array, rest: Array, last: Command) -> Command:
-        cells = np.clip(np.column_stack(grid_cells(spec, last)) + MOVES[action], 0, GRID_SIDE - 1)
-        return _grid_command(spec, *cells.T)
+    def commands(self, spec: RobotSpec, action: Array, rest: Array, memory: Memory) -> Array:
+        cells = moved_cells(grid_cells(spec, memory.last_command), action)
+        start = np.where(memory.decisions[:, None] > 0, memory.last_command, memory.first_pose)
+        return np.linspace(start, _grid_commands(spec)[cells], self.frames + 1)[1:]
 
 
-Actions = Annotated[JointActions | GridActions, by_kind(joints=JointActions, grid=GridActions)]
+class WaveActions(Model):
+    """A whole gait, as the genes of `waves.from_genes`."""
+
+    kind: Literal["waves"]
+    period: Period = 0.2
+    response: Response = Response()
+    """Measured when the gait is exported."""
+
+    @property
+    def choices(self) -> None:
+        return None
+
+    def width(self, spec: RobotSpec) -> int:
+        return gene_count(spec)
+
+    @property
+    def frames(self) -> int:
+        return round(self.period / TICK)
+
+    def rest(self, spec: RobotSpec) -> Array:
+        _need_legs(spec, "waves are")
+        return spec.command_middle
+
+    def commands(self, spec: RobotSpec, action: Array, rest: Array, memory: Memory) -> Array:
+        return from_genes(spec, action).play(spec, self.response, memory, self.frames)
+
+
+Actions = Annotated[
+    JointActions | GridActions | WaveActions, by_kind(joints=JointActions, grid=GridActions, waves=WaveActions)
+]

@@ -42,7 +42,7 @@ class AgentNode(CrawlerNode):
             spec,
             [name for name in topics.BY_SENSOR if name in policy.sensors and name != "joints"],
         )
-        self._driver = Driver(policy, self._speed, self._seed, lambda seed: load_world(spec, self._world)(seed))
+        self._driver = Driver(policy, self._speed, [self._seed], lambda seed: load_world(spec, self._world)(seed))
         self.listen(topics.CONTROL, self._on_control)
         self.listen(topics.CMD_VEL, self._on_cmd_vel, depth=1)
         # Callbacks that are ready together run in this order, so the joints come last.

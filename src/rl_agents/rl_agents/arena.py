@@ -24,8 +24,12 @@ class Arena:
         self.task.restart(ids, scenes, self.state)
 
     def advance(self, command: Command, dt: float) -> None:
-        self.state = self.backend.step(limit(self.spec, command, self.state.joint_positions), dt)
-        self.task.update(self.state, dt)
+        self.play(command[None], dt)
+
+    def play(self, commands: Array, dt: float) -> None:
+        """Each of (frames, N, joints) commands stands for `dt`. The limits and the task see only the two ends."""
+        self.state = self.backend.play(limit(self.spec, commands, self.state.joint_positions), dt)
+        self.task.update(self.state, dt * len(commands))
         if fault := self.backend.health().fault:  # it would have stopped the robot
             self.task.failed[:] = True
             self.faults.append(fault)

@@ -12,11 +12,11 @@ from crawlers_core.description import describe
 from crawlers_core.errors import InputError
 from crawlers_core.files import read_stored, write_text
 from crawlers_core.spec import Build, RobotSpec
-from crawlers_core.state import Command, State, blank_state
+from crawlers_core.state import Array, Command, State, blank_state
 from crawlers_core.world import World
 from rl_agents.pilot import Interface, Pilot
 from rl_agents.policy import Policy
-from rl_agents.weights import TABLE, network_decider, table_decider
+from rl_agents.weights import TABLE, network_decider, read_table, table_decider
 
 MANIFEST = "policy.json"
 MAX_WEIGHT_BYTES = 256 * 2**20
@@ -70,6 +70,14 @@ def _read_weights(folder: Path, manifest: Manifest) -> bytes:
     return content
 
 
+def read_q_table(folder: Path) -> Array:
+    """The values of a bundle that was learned on SLAR's grid, for a learner to start from."""
+    manifest = read_manifest(folder)
+    if manifest.weights != TABLE or manifest.recipe.get("learner", {}).get("kind") not in ("qtable", "model"):
+        raise InputError(f"the policy {folder.resolve().name} is not a Q-table. Start from one such as slar-qtable.")
+    return read_table(_read_weights(folder, manifest), (manifest.table_rows, manifest.action.choices), folder / TABLE)
+
+
 def _check_fit(manifest: Manifest, spec: RobotSpec, folder: Path) -> None:
     """Refuse a robot other than the one that the policy learned on."""
     policy = f"the policy {folder.resolve().name}"
@@ -100,18 +108,22 @@ def _check_fit(manifest: Manifest, spec: RobotSpec, folder: Path) -> None:
 class BundlePolicy(Policy):
     """Runs a bundle deterministically."""
 
-    def __init__(self, spec: RobotSpec, folder: Path) -> None:
+    def __init__(self, spec: RobotSpec, folder: Path, manifest: Manifest | None = None) -> None:
+        """`manifest` stands in for the folder's own."""
         super().__init__(spec)
-        self.manifest = manifest = read_manifest(folder)
+        self.manifest = manifest = manifest or read_manifest(folder)
         _check_fit(manifest, spec, folder)
         self.period = manifest.action.period / manifest.action.frames
         self.sensors, self.full_speed = manifest.needed_sensors, manifest.full_speed
+        self.steers = manifest.steers
         content, source = _read_weights(folder, manifest), folder / manifest.weights
+        outputs = manifest.action.width(spec)
         if manifest.weights == TABLE:
-            self._decide = table_decider(content, (manifest.table_rows, manifest.action.choices), source)
+            table = read_table(content, (manifest.table_rows, outputs), source)
+            self._decide = table_decider(table, chooses=bool(manifest.action.choices))
         else:
             width = Pilot(spec, manifest, 1).observe(blank_state(spec)).shape[1]
-            self._decide = network_decider(content, (width, manifest.action.choices or len(spec.joints)), source)
+            self._decide = network_decider(content, (width, outputs), source)
 
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
         self._pilot = Pilot(self.spec, self.manifest, len(seeds))
@@ -120,5 +132,6 @@ class BundlePolicy(Policy):
 
     def command(self, state: State) -> Command:
         if not self._planned:
-            self._planned = self._pilot.plan(self._decide(self._pilot.observe(state)))
+            self._pilot.ask(self.asked)
+            self._planned = list(self._pilot.plan(self._decide(self._pilot.observe(state))))
         return self._planned.pop(0)

@@ -1,5 +1,6 @@
-"""A policy driving one robot in real time, at the speed that the operator asks for."""
+"""A policy driving in real time, at the speed that the operator asks for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,12 +18,10 @@ SLOWEST_TEMPO = 0.25
 class Driver:
     """Times are seconds of robot time."""
 
-    def __init__(self, policy: Policy, speed: float, seed: int = 0, world: World | None = None) -> None:
-        """`speed` is the share of full speed asked for until the first `ask`."""
-        self._policy, self._seed, self._world = policy, seed, world
-        levers = [joint.turn_lever for joint in policy.spec.joints]
-        self._propels = np.array([lever is not None for lever in levers])
-        self._levers = np.array([lever or 0.0 for lever in levers])
+    def __init__(self, policy: Policy, speed: float, seeds: Sequence[int] = (0,), world: World | None = None) -> None:
+        """`speed` is the share of full speed asked for until the first `ask`. There is a robot for each seed."""
+        self._policy, self._seeds, self._world = policy, seeds, world
+        self._propels, self._levers = np.isfinite(policy.spec.turn_levers), np.nan_to_num(policy.spec.turn_levers)
         self._asked, self._asked_until = (speed * policy.full_speed, 0.0), np.inf
         self._due: float | None = None
         """Seconds of the policy's own time until its next command."""
@@ -51,6 +50,8 @@ class Driver:
             if self._stop is None:
                 self._due, self._stop = None, safe_stop(policy.spec, state.joint_positions)
             return self._stop
+        if policy.steers:
+            policy.asked, shares = (forward, turn), np.ones_like(shares)
         # Going slowly is the policy in slow motion: given a slower robot at its usual pace, it would think it stuck.
         fastest = np.abs(shares[self._propels]).max()
         tempo = float(np.clip(fastest, SLOWEST_TEMPO, 1.0))
@@ -58,7 +59,7 @@ class Driver:
         gains = np.where(self._propels, shares / max(fastest, tempo), 1.0)
         rates = np.where(policy.spec.by_position, tempo, tempo * gains)
         if self._due is None:
-            policy.start(state, [self._seed], self._world)
+            policy.start(state, self._seeds, self._world)
             self._due, self._stop = 0.0, None
         else:
             self._due -= (now - self._now) * tempo
@@ -72,3 +73,21 @@ class Driver:
             self._decided = policy.command(seen)
             self._due = max(self._due, TICK * tempo / 2 - policy.period) + policy.period
         return self._decided * np.where(policy.spec.by_position, gains, rates)
+
+
+class Steady(Policy):
+    """Any policy as the agent node would run it under one `cmd_vel`, for scoring."""
+
+    period = TICK
+
+    def __init__(self, policy: Policy, forward: float, turn: float) -> None:
+        super().__init__(policy.spec)
+        self._policy, self._request = policy, (forward, turn)
+
+    def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
+        self._driver, self._now = Driver(self._policy, 0.0, seeds, world), 0.0
+
+    def command(self, state: State) -> Command:
+        self._now += TICK
+        self._driver.ask(*self._request, self._now)
+        return self._driver.command(state, self._now)

@@ -19,7 +19,9 @@ def spaces(environment: Environment) -> tuple[gym.Space[Any], gym.Space[Any]]:
     largest = np.finfo(np.float32).max
     return (
         gym.spaces.Discrete(rows) if rows else gym.spaces.Box(-largest, largest, (width,)),
-        gym.spaces.Discrete(choices) if choices else gym.spaces.Box(-1, 1, (len(environment.spec.joints),)),
+        gym.spaces.Discrete(choices)
+        if choices
+        else gym.spaces.Box(-1, 1, (environment.recipe.action.width(environment.spec),)),
     )
 
 

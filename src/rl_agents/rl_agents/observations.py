@@ -12,17 +12,16 @@ from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.files import lower_keys
 from crawlers_core.rotations import to_matrices
 from crawlers_core.spec import RobotSpec
-from crawlers_core.state import Array, Command, State
+from crawlers_core.state import Array, State
 from rl_agents.actions import GRID_SIDE, grid_cells
+from rl_agents.memory import Memory
 
 
 @dataclass(frozen=True)
 class Senses:
     spec: RobotSpec
     state: State
-    last_command: Command
-    decisions: Array
-    """(N,) made so far in this episode."""
+    memory: Memory
 
 
 @dataclass(frozen=True)
@@ -92,27 +91,45 @@ def depth(senses: Senses, size: int = 8) -> Array:
 @observation(None)
 def last_command(senses: Senses) -> Array:
     """In units of full scale."""
-    return (senses.last_command - senses.spec.command_middle) / senses.spec.full_scale
+    return (senses.memory.last_command - senses.spec.command_middle) / senses.spec.full_scale
+
+
+@observation(None)
+def cmd_vel(senses: Senses) -> Array:
+    """The speed and the turn that are asked for, as shares of the robot's top ones."""
+    return senses.memory.asked / senses.spec.top_cmd_vel
+
+
+@observation("imu")
+def heading_error(senses: Senses) -> Array:
+    """rad to the left by which the robot should turn to be where the turns that were asked for lead."""
+    return senses.memory.heading_error(senses.state)[:, None]
 
 
 @observation(None)
 def clock(senses: Senses, decisions: int = 20) -> Array:
     """A sine and a cosine with a period of `decisions`: a policy with no noise can still work at what is stuck."""
-    phase = 2 * np.pi * senses.decisions / decisions
+    phase = 2 * np.pi * senses.memory.decisions / decisions
     return np.column_stack([np.sin(phase), np.cos(phase)])
+
+
+@observation(None)
+def gait_phase(senses: Senses) -> Array:
+    """The sine and the cosine of the phase of the action's `gait`, and of twice that."""
+    phases = senses.memory.phase[:, None] * [1, 2]
+    return np.hstack([np.sin(phases), np.cos(phases)])
 
 
 @observation(None, choices=lambda: GRID_SIDE**2)
 def cell(senses: Senses) -> Array:
     """The cell of the shoulder and knee grid that the legs were last sent to; hobby servos cannot say more."""
-    shoulder, knee = grid_cells(senses.spec, senses.last_command)
-    return (knee * GRID_SIDE + shoulder)[:, None]
+    return grid_cells(senses.spec, senses.memory.last_command)[:, None]
 
 
 @observation(None, choices=lambda length: length)
 def beat(senses: Senses, length: int = 8) -> Array:
     """The place in a chain of `length` decisions that repeats."""
-    return (senses.decisions % length)[:, None]
+    return (senses.memory.decisions % length)[:, None]
 
 
 class Term(BaseModel, extra="allow", frozen=True, allow_inf_nan=False):

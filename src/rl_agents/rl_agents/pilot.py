@@ -1,14 +1,19 @@
 """Everything between a robot's state and a learner's input and output. The trainer and the agent node share it."""
 
+from typing import Self
+
 import numpy as np
-from pydantic import Field
+from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
 
 from crawlers_core.errors import InputError
 from crawlers_core.files import Model
 from crawlers_core.spec import RobotSpec
-from crawlers_core.state import Array, Command, State
-from rl_agents.actions import Actions
+from crawlers_core.state import Array, State
+from rl_agents.actions import Actions, JointActions
+from rl_agents.memory import Memory
 from rl_agents.observations import Senses, Term
+from rl_agents.requests import within_reach
 
 
 class Interface(Model):
@@ -17,9 +22,24 @@ class Interface(Model):
     observations: list[Term] = Field(min_length=1, max_length=64)
     action: Actions
 
+    @model_validator(mode="after")
+    def _a_gait_is_steered(self) -> Self:
+        if isinstance(self.action, JointActions) and self.action.gait and not self.told_cmd_vel:
+            raise ValueError("an action's gait follows cmd_vel, so add cmd_vel to the observations.")
+        return self
+
     @property
     def needed_sensors(self) -> list[str]:
         return sorted({term.sensor for term in self.observations if term.sensor})
+
+    @property
+    def told_cmd_vel(self) -> bool:
+        return any(term.name == "cmd_vel" for term in self.observations)
+
+    @property
+    def steers(self) -> bool:
+        """Whether it obeys `cmd_vel` by itself."""
+        return self.told_cmd_vel or self.action.kind == "waves"
 
     @property
     def table_rows(self) -> int | None:
@@ -28,45 +48,51 @@ class Interface(Model):
 
 
 class Pilot:
-    """The memory of N robots' controllers. Call `restart`, then `observe` and `plan` in turn."""
+    """N robots' controllers. Call `restart`, then `observe` and `plan` in turn, and `ask` at any time."""
 
     def __init__(self, spec: RobotSpec, interface: Interface, count: int) -> None:
         if missing := set(interface.needed_sensors) - spec.sensors:
             raise InputError(f"the observations need the sensor {', '.join(sorted(missing))}, which {spec.name} lacks.")
         self._spec, self._terms, self._action = spec, interface.observations, interface.action
-        self._rest = self._action.rest(spec)
-        self.last_command = np.tile(self._rest, (count, 1))
-        self._ramp_start = self.last_command.copy()
-        self._decisions = np.zeros(count, dtype=np.int64)
+        self._rest, self._told_cmd_vel = self._action.rest(spec), interface.told_cmd_vel
+        self.memory = Memory(count, len(spec.joints))
         self._averages: dict[int, Array] = {}
 
     def restart(self, ids: Array, state: State) -> None:
-        self.last_command[ids] = self._rest
-        self._ramp_start[ids] = np.where(self._spec.by_position, state.joint_positions[ids], 0.0)
-        self._decisions[ids] = 0
+        self.memory.restart(self._spec, ids, state, self._rest)
+
+    def ask(self, asked: ArrayLike, ids: Array | slice = slice(None)) -> None:
+        """Set the `cmd_vel`. A network is given the one that makes it go so, among those that it was trained on."""
+        if self._told_cmd_vel:
+            top, asked = self._spec.top_cmd_vel, within_reach(self._spec, asked)
+            if isinstance(self._action, JointActions) and (response := self._action.response):
+                speed, turn = (asked / top).T
+                asked = within_reach(
+                    self._spec, np.stack([response.share_for(speed), response.turn_for(speed, turn)], -1) * top
+                )
+        self.memory.asked[ids] = asked
 
     def observe(
         self, state: State, ids: Array | slice = slice(None), noise: np.random.Generator | None = None
     ) -> Array:
         """(len(ids), k) float32. Call it once for each decision of a robot, since smoothed terms remember."""
-        senses = Senses(self._spec, state, self.last_command, self._decisions)
-        parts = []
+        memory, parts = self.memory, []
+        if self._told_cmd_vel:
+            memory.forgive_heading(state)
+        senses = Senses(self._spec, state, memory)
         for index, term in enumerate(self._terms):
             values = term(senses)[ids]
             if noise is not None and term.noise:
                 values = values + term.noise * noise.standard_normal(values.shape, dtype=np.float32)
             if term.smooth:
-                average = self._averages.setdefault(index, np.zeros((len(self._decisions), values.shape[1])))
-                kept = np.exp(-self._action.period / term.smooth) * (self._decisions[ids, None] > 0)
+                average = self._averages.setdefault(index, np.zeros((len(memory.decisions), values.shape[1])))
+                kept = np.exp(-self._action.period / term.smooth) * (memory.decisions[ids, None] > 0)
                 values = average[ids] = kept * average[ids] + (1 - kept) * values
             parts.append(values)
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    def plan(self, action: Array) -> list[Command]:
-        """The commands that carry out one decision, evenly spaced over its period."""
-        target = self._action.command(self._spec, action, self._rest, self.last_command)
-        frames = self._action.frames
-        ramp = [self._ramp_start + (target - self._ramp_start) * frame / frames for frame in range(1, frames)]
-        self.last_command, self._ramp_start = target.copy(), target.copy()
-        self._decisions += 1
-        return [*ramp, target]
+    def plan(self, action: Array) -> Array:
+        """(frames, N, joints) the commands that carry out one decision, evenly spaced over its period."""
+        commands = self._action.commands(self._spec, action, self._rest, self.memory)
+        self.memory.decided(commands[-1], self._action.period)
+        return commands

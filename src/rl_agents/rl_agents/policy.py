@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from numpy.typing import ArrayLike
+
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Command, State
 from crawlers_core.world import World
@@ -14,9 +16,13 @@ class Policy(ABC):
     sensors: Sequence[str] = ()
     full_speed: float
     """m/s when full speed is asked for."""
+    steers = False
+    """Whether it obeys `asked` by itself. A `Driver` makes any other obey."""
 
     def __init__(self, spec: RobotSpec) -> None:
         self.spec = spec
+        self.asked: ArrayLike = spec.top_cmd_vel * [1, 0]
+        """m/s forward and rad/s to the left, as in `cmd_vel`, for all robots or for each. At first, all it has."""
 
     @abstractmethod
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:

@@ -7,14 +7,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from crawlers_core import plugins
+from crawlers_core.description import describe
 from crawlers_core.errors import InputError, unknown_name
-from crawlers_core.files import AnyCase, Model, by_kind, lower_keys, parse_yaml, read_yaml, validate
+from crawlers_core.files import AnyCase, Model, by_kind, lower_keys, parse_yaml, read_yaml, validate, within
+from crawlers_core.spec import RobotSpec
 from rl_agents.pilot import Interface
+from rl_agents.randomisation import Randomisation
+from rl_agents.requests import Requests, Share
 from rl_agents.rewards import REWARDS
 
 SHIPPED = Path(__file__).parent / "recipes"
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Schedule = Annotated[
     tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value)),
@@ -43,6 +46,15 @@ class QTableSettings(Model):
     exploration: Share = 0.5
     """How often a random action is taken."""
     discount: Share = 0.95
+    test_runs: bool = False
+    """Whether a greedy episode follows each one that explores. It teaches nothing, and its steps are not counted."""
+
+
+class ModelSettings(Model):
+    kind: Literal["model"]
+    discount: float = Field(0.95, ge=0, le=0.99)
+    curiosity: float = Field(0.3, ge=0)
+    """The bonus for a move that was measured once, as a share of the best move's reward."""
 
 
 class GeneticSettings(Model):
@@ -50,18 +62,21 @@ class GeneticSettings(Model):
 
     kind: Literal["ga"]
     mutation: Share = 0.1
-    """How often a gene is drawn anew."""
+    """How often a gene is drawn anew, or nudged if it is continuous."""
+    nudge: Schedule = (0.4, 0.05)
+    """The standard deviation of a nudge."""
     selection: float = Field(1.0, gt=0, le=20)
     """A parent's chance goes with its fitness to this power."""
 
 
 Settings = Annotated[
-    PpoSettings | QTableSettings | GeneticSettings, by_kind(ppo=PpoSettings, qtable=QTableSettings, ga=GeneticSettings)
+    PpoSettings | QTableSettings | ModelSettings | GeneticSettings,
+    by_kind(ppo=PpoSettings, qtable=QTableSettings, model=ModelSettings, ga=GeneticSettings),
 ]
 
 
 class Episode(Model):
-    """When a training episode is cut short of the task's own time limit."""
+    """When a training episode ends, if the robot has neither arrived nor fallen."""
 
     seconds: float = Field(60.0, gt=0, le=3600)
     patience: float | None = Field(None, gt=0)
@@ -71,12 +86,19 @@ class Episode(Model):
 class Recipe(Interface):
     robot: Annotated[str, AnyCase]
     build: dict[str, Any] = Field(default_factory=dict)
+    rig: bool = False
+    """Whether to learn on the robot's training rig. The policy is for the robot itself."""
     worlds: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = Field(min_length=1)
     """Each episode is in one of these."""
     robots: int = Field(ge=1, le=16_384)
     steps: int = Field(ge=1)
     """Decisions to learn from, over all robots."""
     episode: Episode = Episode()
+    cmd_vel: Requests = Requests()
+    """For a policy that steers."""
+    randomise: Randomisation | None = None
+    tracker_noise: Annotated[float, within(0, 0.05, "metres")] = 0.0
+    """The standard deviation added to the positions from which progress is rewarded."""
     rewards: dict[str, float] = Field(min_length=1)
     learner: Settings
 
@@ -93,17 +115,39 @@ class Recipe(Interface):
                 raise unknown_name("reward", name, REWARDS)
         return rewards
 
+    def spec(self, to_learn_on: bool = False) -> RobotSpec:
+        return describe(self.robot).spec(self.build, rig=self.rig and to_learn_on)
+
+    def check_backend(self, backend: str) -> None:
+        if self.rig and backend != "mujoco":
+            raise InputError(
+                f"the rig exists only in mujoco. To learn on {backend}'s whole robot, add --set rig=false."
+            )
+
     def stored(self) -> dict[str, Any]:
         """As runs and bundles keep it, with no path of the trainer's machine."""
         return self.model_dump(mode="json") | {"worlds": [Path(world).name for world in self.worlds]}
 
     @model_validator(mode="after")
     def _learner_fits(self) -> Self:
-        kind = self.learner.kind
-        if kind == "ppo" and self.action.choices:
+        kind, action = self.learner.kind, self.action.kind
+        if kind == "ppo" and action != "joints":
             raise ValueError("the learner ppo needs actions of the kind joints.")
-        if kind != "ppo" and not (self.action.choices and self.table_rows):
-            raise ValueError(f"the learner {kind} needs actions of the kind grid, and one observation: cell or beat.")
+        if kind != "ppo" and not (self.table_rows and (action == "grid" or (kind, action) == ("ga", "waves"))):
+            kinds = "grid or waves" if kind == "ga" else "grid"
+            raise ValueError(
+                f"the learner {kind} needs actions of the kind {kinds}, and one observation: cell or beat."
+            )
+        if kind == "model" and (self.robots, self.observations[0].name) != (1, "cell"):
+            raise ValueError("the learner model needs robots: 1, and the observation cell.")
+        if kind == "model" and not set(self.rewards) <= {"progress", "late_progress"}:
+            raise ValueError(
+                "the learner model takes a move back to undo a move's reward, so it can only reward progress."
+            )
+        if "crowding" in self.rewards and (self.robot != "slar" or self.rig):
+            raise ValueError("the reward crowding is for SLAR's six legs.")
+        if self.rig and not (describe(self.robot).rig and action == "grid"):
+            raise ValueError("only SLAR has a rig, and only actions of the kind grid carry over from it.")
         if kind == "ga" and self.robots < 2:
             raise ValueError("the learner ga needs a population: set robots to 2 or more.")
         return self

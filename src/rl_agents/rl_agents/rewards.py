@@ -7,7 +7,9 @@ import numpy as np
 
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command, State
+from rl_agents.memory import Memory
 from rl_agents.tasks.base import Task
+from slar_description.legs import foot_gaps
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,11 @@ class Outcome:
     """After the decision."""
     speed: Array
     """(N,) m/s of progress during it."""
-    command: Command
+    late_speed: Array
+    """The same, during its last quarter."""
+    error: Array
+    """(N, 3) m/s forward and to the left, and rad/s, beyond what was asked for, averaged over the last few steps."""
+    memory: Memory
     previous_command: Command
 
 
@@ -39,10 +45,59 @@ def progress(outcome: Outcome) -> Array:
 
 
 @reward
+def late_progress(outcome: Outcome) -> Array:
+    """Löwe's reward: progress in the last 5 of a decision's 20 frames, when the move before has died away."""
+    return outcome.late_speed / outcome.task.reference_speed
+
+
+@reward
 def driven_progress(outcome: Outcome) -> Array:
     """Progress that wheels could have made: sliding earns nothing more, and falling costs."""
     share = progress(outcome)
     return np.where(share > 2, -1.0, np.clip(share, -3, 1.2))
+
+
+def _shortfall(outcome: Outcome, axis: int, error: Array) -> Array:
+    """An error in units of the top speed or turn. It weighs up to three times as much when little is asked for."""
+    top = outcome.spec.top_cmd_vel
+    demand = np.abs(outcome.memory.asked / top).sum(axis=1)
+    return np.abs(error) / top[axis] * 1.5 / (0.5 + demand)
+
+
+@reward
+def speed_error(outcome: Outcome) -> Array:
+    """How far the forward speed is from `cmd_vel`'s."""
+    return _shortfall(outcome, 0, outcome.error[:, 0])
+
+
+@reward
+def turn_error(outcome: Outcome) -> Array:
+    """How far the rate of turn is from `cmd_vel`'s."""
+    return _shortfall(outcome, 1, outcome.error[:, 2])
+
+
+@reward
+def drift(outcome: Outcome) -> Array:
+    """The sideways speed."""
+    return _shortfall(outcome, 0, outcome.error[:, 1])
+
+
+@reward
+def heading_error(outcome: Outcome) -> Array:
+    """rad between the heading and where the turns that were asked for lead."""
+    return np.abs(outcome.memory.heading_error(outcome.state))
+
+
+@reward
+def crowding(outcome: Outcome) -> Array:
+    """For SLAR: 0 while neighbouring feet are 3 cm apart, and 1 for each pair that is level, where they can hook."""
+    return np.maximum(1 - foot_gaps(outcome.spec, outcome.state.joint_positions) / 0.03, 0).sum(axis=1)
+
+
+@reward
+def upright(outcome: Outcome) -> Array:
+    """1 until it falls. Without this, a robot that is paid only in penalties learns to end its episode."""
+    return 1.0 - outcome.task.failed
 
 
 @reward
@@ -54,7 +109,7 @@ def failure(outcome: Outcome) -> Array:
 @reward
 def command_change(outcome: Outcome) -> Array:
     """The mean square of the commands' change, in units of full scale."""
-    return np.square((outcome.command - outcome.previous_command) / outcome.spec.full_scale).mean(axis=1)
+    return np.square((outcome.memory.last_command - outcome.previous_command) / outcome.spec.full_scale).mean(axis=1)
 
 
 @reward

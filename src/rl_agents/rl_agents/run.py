@@ -1,7 +1,11 @@
 """A training run's folder: what it was asked to learn, its checkpoint and its curves."""
 
+import fcntl
 import io
+import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -9,8 +13,9 @@ from typing import Any, Literal
 import numpy as np
 
 from crawlers_core.errors import InputError
-from crawlers_core.files import Model, read_stored, replacing, write_text
+from crawlers_core.files import Model, read_stored, replacing, validate, write_text
 from crawlers_core.state import Array
+from rl_agents.recipe import Recipe
 
 RECORD, CHECKPOINT = "run.json", "checkpoint.npz"
 
@@ -23,6 +28,8 @@ class RunRecord(Model):
     """For each of the recipe's worlds that was a file: what it held."""
     seed: int
     backend: str
+    started_from: str | None = None
+    """The name of the policy whose table it began with."""
 
     def write(self, folder: Path) -> None:
         write_text(folder / RECORD, self.model_dump_json(indent=2) + "\n")
@@ -30,6 +37,45 @@ class RunRecord(Model):
 
 def read_record(folder: Path) -> RunRecord:
     return read_stored(RunRecord, folder / RECORD)
+
+
+def _flat(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def check_same_run(folder: Path, wanted: RunRecord) -> None:
+    """Only the number of steps may change, which is how a run is extended."""
+    stored = read_record(folder)
+    then, now = (
+        dict(
+            _flat(
+                validate(Recipe, r.recipe, folder / RECORD).stored()
+                | {"seed": r.seed, "backend": r.backend, "steps": None}
+            )
+        )
+        for r in (stored, wanted)
+    )
+    changed = [f"{key} was {then.get(key)}" for key in {**then, **now} if then.get(key) != now.get(key)]
+    changed += [
+        f"{name} has been edited" for name, scene in wanted.scenes.items() if stored.scenes.get(name, scene) != scene
+    ]
+    if changed:
+        raise InputError(f"{folder} was started with other settings: {'; '.join(changed)}. Resume with the same ones.")
+
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keep other trainers out."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{folder} is being trained by another process. Stop that one first.") from None
+        yield
+    finally:
+        os.close(handle)
 
 
 @dataclass

@@ -17,11 +17,11 @@ Decide = Callable[[Array], Array]
 
 
 def write_table(path: Path, table: Array) -> None:
-    """A row for each observation and a column for each action; the highest in a row is taken."""
+    """A row for each observation. It scores each choice, and the highest is taken; or it is a continuous action."""
     np.savetxt(path, table, fmt="%.17g", delimiter=",")
 
 
-def table_decider(content: bytes, shape: tuple[int | None, int | None], source: Path) -> Decide:
+def read_table(content: bytes, shape: tuple[int | None, int | None], source: Path) -> Array:
     try:
         table = np.loadtxt(io.StringIO(content.decode("utf-8-sig")), delimiter=",", ndmin=2)
     except ValueError as error:
@@ -30,7 +30,11 @@ def table_decider(content: bytes, shape: tuple[int | None, int | None], source: 
         raise InputError(
             f"{source}: policy.json describes {shape[0]} rows of {shape[1]} finite numbers, and this differs."
         )
-    best = table.argmax(axis=1)
+    return table
+
+
+def table_decider(table: Array, chooses: bool) -> Decide:
+    best = table.argmax(axis=1) if chooses else table
     return lambda observations: best[observations[:, 0].astype(int)]
 
 

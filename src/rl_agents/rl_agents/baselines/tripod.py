@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawlers_core.backend import TICK
+from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Command, State
 from crawlers_core.world import World
+from rl_agents.memory import Memory
 from rl_agents.policy import Baseline
+from rl_agents.response import Response
+from rl_agents.waves import Waves, sweep_frequency
 from slar_description.legs import is_knee, tripod_signs
-
-RAMP_SECONDS = 0.5
 
 
 class Tripod(Baseline):
@@ -18,22 +20,53 @@ class Tripod(Baseline):
 
     robot = "slar"
     period = TICK
-    full_speed = 0.73
-    gait = np.array([3.73, 47.57, 38.46, 56.55, 21.99])
-    """Frequency in Hz; then in degrees the stride, the knee's lift and its middle, and the knee's phase lead.
+    steers = True
+    gait = np.array([0.946, 0.962, 56.161, 64.022, 48.287])
+    """Frequency and stride, in the units of `sweep_frequency`; then in degrees the knee's lift, middle and lead."""
+    response = Response(
+        speeds=[
+            -0.783,
+            -0.696,
+            -0.474,
+            -0.286,
+            -0.146,
+            -0.061,
+            -0.019,
+            -0.004,
+            0.0,
+            0.002,
+            0.02,
+            0.064,
+            0.142,
+            0.285,
+            0.467,
+            0.702,
+            0.783,
+        ],
+        turns=[0.0, 0.028, 0.063, 0.13, 0.239, 0.332, 0.487],
+        arcs=[0.0, 0.031, 0.07, 0.134, 0.229, 0.288, 0.33],
+    )
 
-    The joints' limits cut off the tops of the waves.
-    """
+    def __init__(self, spec: RobotSpec) -> None:
+        super().__init__(spec)
+        self.full_speed = spec.top_cmd_vel[0] * max(self.response.speeds)
 
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
-        self._first_pose, self._time = state.joint_positions, 0.0
-        self._knees, self._signs = is_knee(self.spec), tripod_signs(self.spec)
+        spec, count = self.spec, len(seeds)
+        gait = np.broadcast_to(self.gait, (count, 5)).T[..., None]  # the tuner gives each robot its own
+        (frequency, stride), (lift, middle, lead) = gait[:2], np.radians(gait[2:])
+        knees, swing = is_knee(spec), spec.measures["free_swing"]
+        self._waves = Waves(
+            frequency=frequency[:, 0] * sweep_frequency(spec),
+            middle=knees * middle,
+            amplitude=tripod_signs(spec) * np.where(knees, lift, stride * swing),
+            lead=knees * lead,
+        )
+        self._memory = Memory(count, len(spec.joints))
+        self._memory.restart(spec, np.arange(count), state, 0.0)
 
     def command(self, state: State) -> Command:
-        self._time += self.period
-        gait = self.gait[..., None]  # the tuner gives each robot its own
-        phase, (stride, lift, middle, lead) = 2 * np.pi * gait[0] * self._time, np.radians(gait[1:])
-        knees = middle + self._signs * lift * np.sin(phase + lead)
-        pose = np.where(self._knees, knees, self._signs * stride * np.sin(phase))
-        eased = self._first_pose + (pose - self._first_pose) * min(1.0, self._time / RAMP_SECONDS)
-        return np.clip(eased, *self.spec.command_range)
+        self._memory.asked[:] = self.asked
+        [command] = self._waves.play(self.spec, self.response, self._memory, 1)
+        self._memory.decided(command, self.period)
+        return command

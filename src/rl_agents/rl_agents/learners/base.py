@@ -12,7 +12,10 @@ class Learner(ABC):
 
     @abstractmethod
     def learn(self, progress: float) -> dict[str, float]:
-        """One short round, `progress` of the way through the run. Returns the figures to plot."""
+        """One short round, `progress` of the way through the run. Returns the figures to plot.
+
+        An `Interrupted` from the robot passes through, and all that was learned before it is kept.
+        """
 
     @abstractmethod
     def checkpoint(self) -> dict[str, Array]:

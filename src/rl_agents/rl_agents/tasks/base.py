@@ -20,11 +20,13 @@ class Task(ABC):
         self.time_limit = np.zeros(count)
         self.distance = np.zeros(count)
         """Metres of progress since the start."""
+        self.travel = np.zeros((count, 3))
+        """Sums of the robot's own motion, as `cmd_vel` means it: metres forward and to the left, and rad turned."""
         self.failed = np.zeros(count, dtype=bool)
         self.arrived = np.zeros(count, dtype=bool)
 
     def restart(self, ids: Array, scenes: Sequence[Scene], state: State) -> None:
-        self.elapsed[ids] = self.distance[ids] = 0.0
+        self.elapsed[ids] = self.distance[ids] = self.travel[ids] = 0.0
         self.failed[ids] = self.arrived[ids] = False
         self._restart(ids, scenes, state)
 
@@ -33,7 +35,12 @@ class Task(ABC):
         distance = self._measure(state, dt)
         broken = ~np.isfinite(distance)
         self.failed |= broken
-        self.distance = np.where(broken, self.distance, distance)
+        distance = np.where(broken, self.distance, distance)
+        self.travel, self.distance = self.travel + np.nan_to_num(self._moved(state, distance)), distance
+
+    def _moved(self, state: State, distance: Array) -> Array:
+        """(N, 3) what to add to `travel`."""
+        return np.outer(distance - self.distance, [1, 0, 0])
 
     @property
     def over(self) -> Array:

@@ -1,0 +1,1 @@
+"""The theses' experiments, as many runs of recipes."""

@@ -1,0 +1,110 @@
+"""Löwe's comparison of Q-learning with a GA, and beside it the learner that is meant for a real robot."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from crawlers_core.signals import StopRequest
+from rl_agents.actions import MOVES
+from rl_agents.cycles import FOLLOWING, Cycle, cycle_rewards, greedy_cycle, start_cell
+from rl_agents.experiments.workers import side_by_side
+from rl_agents.learners.move_model import MoveModel
+from rl_agents.recipe import ModelSettings, Recipe, load_recipe
+from rl_agents.run import read_checkpoint
+from rl_agents.training import train
+
+RIVALS = "slar-rig-qtable", "slar-rig-ga"
+THRESHOLD = 0.7
+"""Of the best cycle's reward. It stands for the thesis's 600, which is in Unity's units."""
+MOST_STEPS = 400_000
+
+EFFICIENT, EFFICIENT_CHANGES = "slar-model", ("tracker_noise=0.002", "steps=600")
+GOOD_ENOUGH, IN_TIME = 0.8, 300
+"""A share of the best cycle's reward, and the steps in which to reach it for good."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run. One that never got there has the steps and the time that it was allowed."""
+
+    reached: bool
+    steps: int
+    seconds: float
+    curve: tuple[list[float], list[float]]
+    """Steps, and the share of the best cycle's reward."""
+    hexapod_speed: float
+    """m/s of the exported policy."""
+
+
+def race(recipe: Recipe, name: str, seed: int, best_reward: float, folder: Path) -> Attempt:
+    """Train until a test run, or a generation's best, earns the threshold."""
+    stop, best_episode = StopRequest(), best_reward * recipe.episode.seconds / recipe.action.period
+
+    def watch(progress: float, figures: dict[str, float]) -> None:
+        stop.asked = figures["episode_reward"] >= THRESHOLD * best_episode
+
+    capped = recipe.model_copy(update={"steps": MOST_STEPS})
+    manifest = train(capped, folder, name=name, seed=seed, stop=stop, watch=watch)
+    curves = read_checkpoint(folder).curves
+    shares = [reward / best_episode for reward in curves["episode_reward"]]
+    return Attempt(
+        stop.asked, manifest.steps, curves["seconds"][-1], (curves["steps"], shares), manifest.scores["speed"]
+    )
+
+
+def settling(recipe: Recipe, folder: Path, rewards: Mapping[Cycle, float]) -> tuple[int | None, list[float]]:
+    """For a run of the model learner: the step from which its greedy gait stays good enough, and its share at each.
+
+    The first step of an episode teaches nothing. All of those are counted as if they came first.
+    """
+    assert isinstance(recipe.learner, ModelSettings)
+    checkpoint, best = read_checkpoint(folder), max(rewards.values())
+    model = MoveModel(len(FOLLOWING), len(MOVES), recipe.learner.discount, checkpoint.learner.get("prior"))
+    shares = [0.0] * max(int(checkpoint.last("steps")) - len(checkpoint.learner["moves"]), 1)
+    for row, action, following, reward in checkpoint.learner["moves"].tolist():
+        model.add(int(row), int(action), int(following), reward)
+        shares.append(rewards[greedy_cycle(model.values(), start_cell(recipe))] / best)
+    last_poor = int(np.flatnonzero(np.less(shares, GOOD_ENOUGH))[-1]) + 1
+    return last_poor + 1 if last_poor < len(shares) else None, shares
+
+
+def _settle(recipe: Recipe, seed: int, rewards: Mapping[Cycle, float], folder: Path) -> Attempt:
+    manifest = train(recipe, folder, name=EFFICIENT, seed=seed)
+    settled, shares = settling(recipe, folder, rewards)
+    seconds, steps = read_checkpoint(folder).last("seconds"), np.arange(1.0, len(shares) + 1).tolist()
+    settled = settled or manifest.steps
+    return Attempt(settled <= IN_TIME, settled, seconds, (steps, shares), manifest.scores["speed"])
+
+
+def run_folder(folder: Path, name: str, seed: int) -> Path:
+    return folder / name / f"seed-{seed}"
+
+
+@dataclass(frozen=True)
+class Results:
+    best_cycle: Cycle
+    best_reward: float
+    """For a step, on the rig."""
+    attempts: dict[str, list[Attempt]]
+    """By recipe, one for each seed from 0."""
+
+
+def reproduce(folder: Path, runs: int, finished: Callable[[], None] = lambda: None) -> Results:
+    """Each run is left in `folder`, and works as a policy. `finished` is told of each."""
+    recipes = {name: load_recipe(name) for name in RIVALS}
+    efficient = load_recipe(EFFICIENT, EFFICIENT_CHANGES)
+    on_rig, on_hexapod = {name: cycle_rewards(recipe) for name, recipe in recipes.items()}, cycle_rewards(efficient)
+    jobs: list[tuple[str, Callable[[], Attempt]]] = []
+    for seed in range(runs):
+        for name, recipe in recipes.items():
+            best = max(on_rig[name].values())
+            jobs.append((name, partial(race, recipe, name, seed, best, run_folder(folder, name, seed))))
+        jobs.append((EFFICIENT, partial(_settle, efficient, seed, on_hexapod, run_folder(folder, EFFICIENT, seed))))
+    attempts: dict[str, list[Attempt]] = {}
+    for (name, _), attempt in zip(jobs, side_by_side(job for _, job in jobs), strict=True):
+        attempts.setdefault(name, []).append(attempt)
+        finished()
+    return Results(*max(on_rig[RIVALS[0]].items(), key=lambda pair: pair[1]), attempts)
