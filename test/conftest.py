@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from bringup.demo import spare_domain
+from bringup.supervisor import spare_domain
 from crawlers_core.description import load_spec
 from crawlers_core.node import start_ros
 from rl_agents.recipe import load_recipe

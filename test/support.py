@@ -13,6 +13,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from crawlers_core import messages, topics
 from crawlers_core.node import CrawlerNode
+from hw_drivers.config import read_hardware
 from pirate_description.course import Course
 from pirate_description.pipe import Pipe
 
@@ -65,10 +66,23 @@ def alive(processes):
     return [process for process in processes if running(process)]
 
 
+def emulating(robot, folder, *words):
+    process = subprocess.Popen(
+        [*CRAWL, "emulate", robot, "--out", "robot.yaml", *words],
+        cwd=folder,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    port = process.stdout.readline().strip()
+    assert read_hardware(folder / "robot.yaml").bus.port == port
+    return process
+
+
 class Launch:
-    def __init__(self, words, cwd, command=(*CRAWL, "up")):
+    def __init__(self, words, cwd, command=(*CRAWL, "up"), stdin=subprocess.DEVNULL):
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (closed on exit)
-        self.process = subprocess.Popen([*command, *words], cwd=cwd, stdout=self._log, stderr=self._log)
+        self.process = subprocess.Popen([*command, *words], cwd=cwd, stdin=stdin, stdout=self._log, stderr=self._log)
 
     def __enter__(self):
         return self

@@ -1,7 +1,6 @@
 """scan, doctor, calibrate, identify and emulate, on emulated servos."""
 
 import json
-import subprocess
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -26,7 +25,7 @@ from rl_agents.catalogue import load_policy
 from rl_agents.evaluation import evaluate
 from rl_agents.recipe import load_recipe
 from rl_agents.training import train
-from support import CRAWL, PATIENCE, assert_refused, crawl
+from support import PATIENCE, assert_refused, crawl, emulating
 
 pytestmark = pytest.mark.slow
 
@@ -200,19 +199,6 @@ def test_calibrating_a_hobby_servo_moves_only_it_slowly_and_can_be_broken_off(sl
         pytest.approx(7, abs=0.4),
     )
     assert found.upper == pytest.approx(48, abs=3)
-
-
-def emulating(robot, folder, *words):
-    process = subprocess.Popen(
-        [*CRAWL, "emulate", robot, "--out", "robot.yaml", *words],
-        cwd=folder,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    port = process.stdout.readline().strip()
-    assert read_hardware(folder / "robot.yaml").bus.port == port
-    return process
 
 
 def test_a_policy_runs_on_other_drivers_sensors_and_stops_when_they_do(launch, probe, tmp_path):

@@ -1,5 +1,7 @@
 """What the command line shows while it works. All of it goes to stderr, which leaves stdout for results."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from crawlers_core.signals import stop_request
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-def progress_bar(transient: bool = False) -> Progress:
+def progress_bar(transient: bool = False, moving: bool = True) -> Progress:
     description, note = (TextColumn(f"{{task.{field}}}", markup=False) for field in ("description", "fields[note]"))
     return Progress(
         description,
@@ -23,7 +25,7 @@ def progress_bar(transient: bool = False) -> Progress:
         note,
         console=Console(stderr=True),
         transient=transient,
-        disable=not console.is_terminal,
+        disable=not (moving and console.is_terminal),
     )
 
 
@@ -32,18 +34,28 @@ def print_scores(scores: dict[str, Any]) -> None:
         print(f"{label:<11}{value}")
 
 
-def train_with_progress(recipe: Any, folder: Path, name: str, **options: Any) -> None:
-    """After Ctrl-C this saves, exports and exits. A second Ctrl-C does not wait for that."""
+def train_with_progress(
+    recipe: Any, folder: Path, name: str, launch: Sequence[str] | None = None, **options: Any
+) -> None:
+    """After Ctrl-C this saves, exports and exits. A second Ctrl-C does not wait for that.
+
+    With `launch` arguments, even none, it learns over a running robot's topics.
+    """
     from rl_agents.training import train  # only here is the training extra needed
 
-    with stop_request(insistent=True) as stop, progress_bar() as bar:
+    # A moving bar would overwrite what the operator is told, and types.
+    with stop_request(insistent=True) as stop, progress_bar(moving=launch is None) as bar:
         task, logged = bar.add_task(name, total=1.0, note="starting", visible=False), 0.0
+        if launch is not None:
+            from bringup.lesson_node import lesson  # and only here is ROS
+
+            options["connect"] = partial(lesson, recipe, options["backend"], launch, options.get("seed", 0), stop)
 
         def watch(progress: float, figures: dict[str, float]) -> None:
             nonlocal logged
             note = f"{figures['steps']:,.0f} decisions, {1000 * figures['speed']:.0f} mm/s"
             bar.update(task, completed=progress, note=note, visible=True)
-            if not console.is_terminal and figures["seconds"] > logged + 30:  # a log file gets no moving bar
+            if bar.disable and figures["seconds"] > logged + (30 if launch is None else 10):
                 logged = figures["seconds"]
                 console.print(f"{name} {progress:.0%}: {note}")
 
@@ -52,4 +64,4 @@ def train_with_progress(recipe: Any, folder: Path, name: str, **options: Any) ->
     print(f"The policy is in {folder}")
     if stop.asked:
         print("Training was stopped; add --resume to go on.")
-        raise SystemExit(130)
+        raise SystemExit(stop.status)

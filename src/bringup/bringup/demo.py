@@ -2,36 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 
-from bringup.claim import claim
 from bringup.console import console, train_with_progress
 from bringup.report.page import write_report
-from bringup.settings import parse_settings, ros_domain
-from bringup.supervisor import up
-from crawlers_core.errors import InputError
+from bringup.settings import parse_settings
+from bringup.supervisor import spare_domain, up
 from crawlers_core.files import make_new_folder
 from crawlers_core.signals import stop_request
 from rl_agents.recipe import load_recipe
-
-SPARE_DOMAINS = range(101, 60, -1)
-
-
-def unused_folder() -> Path:
-    return next(path for n in count(1) if not (path := Path("demo" if n == 1 else f"demo-{n}")).exists())
-
-
-def spare_domain(held: ExitStack) -> str:
-    """A ROS domain to oneself, so that no robot that is already running hears the demo's commands."""
-    for domain in {str(number): None for number in SPARE_DOMAINS if str(number) != ros_domain()}:
-        try:
-            claim(domain, "").close()
-            held.enter_context(claim(domain, "*"))
-        except InputError:
-            continue
-        return domain
-    raise InputError("every spare ROS domain is in use. Stop some launches.")
 
 
 def run_demo(folder: Path) -> int:

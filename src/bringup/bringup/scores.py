@@ -7,6 +7,8 @@ _FORMS = {
     "pace": ("Pace", "{:.2f}", 1),
     "speed": ("Speed", "{:.1f} mm/s", 1000),
     "veer": ("Veer", "{:.1f}°", 1),
+    "forward": ("Forward", "{:.1f} mm/s", 1000),
+    "turn": ("Turn", "{:.2f} rad/s", 1),
     "jitter": ("Jitter", "{:.3f}", 1),
     "load": ("Servo load", "{:.0f}% of holding torque", 100),
     "energy": ("Energy", "{:.1f} J/m", 1),
@@ -18,8 +20,9 @@ def describe_scores(scores: Mapping[str, Any]) -> dict[str, str]:
         return {}
     passed = {"Passed": f"{scores['passed']} of {scores['episodes']} on {scores['world']}"}
     passed |= {"Faults": "; ".join(dict.fromkeys(scores["faults"]))} if scores.get("faults") else {}
+    hidden = ("speed", "veer", "energy") if "cmd_vel" in scores and "forward" in scores else ("forward", "turn")
     return passed | {
         label: form.format(scale * scores[key])
         for key, (label, form, scale) in _FORMS.items()
-        if scores.get(key) is not None
+        if scores.get(key) is not None and key not in hidden
     }

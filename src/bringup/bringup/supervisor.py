@@ -6,33 +6,44 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bringup.claim import claim
 from bringup.processes import plan
 from bringup.settings import Settings, ros_domain
-from crawlers_core.errors import BAD_INPUT
+from crawlers_core.errors import BAD_INPUT, InputError
 from crawlers_core.process import Process
 from crawlers_core.signals import StopRequest
 
 GRACE = 5.0
+SPARE_DOMAINS = range(101, 60, -1)
 
 Running = list[tuple[Process, subprocess.Popen[bytes]]]
 
 
-def _watch(running: Running, stop: StopRequest) -> int:
-    while not stop.asked:
-        for process, child in running:
-            if process.essential and (status := child.poll()) is not None and not stop.asked:
-                if status not in (0, BAD_INPUT):  # a node that met bad input has said so itself
-                    how = (
-                        f"was killed by {signal.strsignal(-status)!r}" if status < 0 else f"failed with status {status}"
-                    )
-                    print(f"error: the process {process.name} {how}; stopping the rest.", file=sys.stderr)
-                return status if status >= 0 else 1
-        time.sleep(0.02)
-    return 0
+def spare_domain(held: ExitStack) -> str:
+    """A ROS domain to oneself, so that no robot that is already running hears our commands."""
+    for domain in {str(number): None for number in SPARE_DOMAINS if str(number) != ros_domain()}:
+        try:
+            claim(domain, "").close()
+            held.enter_context(claim(domain, "*"))
+        except InputError:
+            continue
+        return domain
+    raise InputError("every spare ROS domain is in use. Stop some launches.")
+
+
+def _ending(running: Running, stop: StopRequest) -> int | None:
+    """The launch's exit status, once an essential process has ended."""
+    for process, child in running:
+        if process.essential and (status := child.poll()) is not None and not stop.asked:
+            if status not in (0, BAD_INPUT):  # a node that met bad input has said so itself
+                how = f"was killed by {signal.strsignal(-status)!r}" if status < 0 else f"failed with status {status}"
+                print(f"error: the process {process.name} {how}; stopping the rest.", file=sys.stderr)
+            return status if status >= 0 else 1
+    return None
 
 
 def _stop(children: Iterable[subprocess.Popen[bytes]]) -> None:
@@ -46,8 +57,9 @@ def _stop(children: Iterable[subprocess.Popen[bytes]]) -> None:
             child.wait()
 
 
-def up(settings: Settings, stop: StopRequest, domain: str | None = None) -> int:
-    """Run until `stop`, or until an essential process ends. Returns the exit status."""
+@contextmanager
+def launched(settings: Settings, stop: StopRequest, domain: str | None = None) -> Iterator[Callable[[], int | None]]:
+    """The processes run while this is open. It gives a function that tells the exit status, once there is one."""
     domain = domain or ros_domain()
     running: Running = []
     with claim(domain, settings.namespace), tempfile.TemporaryDirectory(prefix="crawlers-") as scratch:
@@ -57,6 +69,16 @@ def up(settings: Settings, stop: StopRequest, domain: str | None = None) -> int:
                     break
                 environment = {**os.environ, **process.environment, "ROS_DOMAIN_ID": domain}
                 running.append((process, subprocess.Popen(process.argv, env=environment)))
-            return _watch(running, stop)
+            yield lambda: _ending(running, stop)
         finally:
             _stop(child for _, child in running)
+
+
+def up(settings: Settings, stop: StopRequest, domain: str | None = None) -> int:
+    """Run until `stop`, or until an essential process ends. Returns the exit status."""
+    with launched(settings, stop, domain) as ending:
+        while not stop.asked:
+            if (status := ending()) is not None:
+                return status
+            time.sleep(0.02)
+    return 0

@@ -85,9 +85,10 @@ class CrawlerNode(Node):
             self.serve_once(0.1)
 
 
-def start_ros() -> None:
-    os.environ.update(network.ros_environment(os.environ.get(network.CHOICE, "local")))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+def start_ros(reach: str | None = None, domain: int | None = None) -> None:
+    """`reach` is `local` or `lan`. By default it and the domain are the environment's."""
+    os.environ.update(network.ros_environment(reach or os.environ.get(network.CHOICE, "local")))
+    rclpy.init(domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
 
 
 def run_node(make: Callable[[], CrawlerNode]) -> None:

@@ -7,7 +7,17 @@ import typer
 from bringup.cli import checks, driving, hardware, learning
 from crawlers_core.errors import BAD_INPUT, InputError
 
-OPTIONAL_MODULES = {"mujoco", "numba", "gymnasium", "torch", "stable_baselines3", "tensorboard", "matplotlib", "jinja2"}
+OPTIONAL_MODULES = {
+    "mujoco",
+    "numba",
+    "gymnasium",
+    "torch",
+    "stable_baselines3",
+    "tensorboard",
+    "matplotlib",
+    "jinja2",
+    "rclpy",
+}
 
 app = typer.Typer(
     help="Learn to drive PIRATE and SLAR in simulation, and run the result over ROS 2.",
@@ -20,6 +30,7 @@ for _command in (
     driving.demo,
     learning.train,
     learning.evaluate,
+    learning.reproduce,
     driving.up,
     driving.report,
     driving.world,

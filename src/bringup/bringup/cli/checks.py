@@ -21,7 +21,7 @@ CHECKS = {
     "import-linter": ["-c", "from importlinter.cli import lint_imports_command as main; main()", "--no-cache"],
 }
 
-ON_A_WIRE = "faults or hardware_tools or midi or emulated"
+ON_A_WIRE = "faults or hardware_tools or midi or emulated or lessons"
 """Tests that wait on real time, and mind being held up. They run beside the others, and ahead of them."""
 
 

@@ -13,9 +13,10 @@ from crawlers_core.errors import InputError
 
 def demo(out: Annotated[Path | None, Option(help="A new folder; demo, demo-2 and so on if not given.")] = None) -> None:
     """Train a gait, drive both robots over ROS 2, and write a report."""
-    from bringup.demo import run_demo, unused_folder
+    from bringup.demo import run_demo
+    from crawlers_core.files import unused_folder
 
-    raise SystemExit(run_demo(out or unused_folder()))
+    raise SystemExit(run_demo(out or unused_folder("demo")))
 
 
 def up(arguments: Annotated[list[str] | None, Argument(metavar="NAME:=VALUE...")] = None) -> None:

@@ -1,13 +1,16 @@
-"""`crawl train` and `crawl eval`."""
+"""`crawl train`, `crawl eval` and `crawl reproduce`."""
 
 import json
+import math
 import re
+from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from crawlers_core.errors import InputError
+from crawlers_core.errors import InputError, unknown_name
 
 LAST_SEED = 2**31 - 1
 MOST_SEEDS = 1000
@@ -23,17 +26,40 @@ def _seed_range(text: str) -> range:
     return seeds
 
 
+def _launch_arguments(recipe: Any, backend: str, words: list[str]) -> list[str] | None:
+    """None unless the robot is to be launched, and taught over its topics."""
+    if recipe.action.kind == "grid" and backend != "mujoco":
+        can_launch = len(recipe.worlds) == 1 and find_spec("rclpy")
+        return words if can_launch or words or backend == "hardware" else None
+    if backend == "hardware":
+        raise InputError(
+            "this recipe needs many hours of a robot's time, flat out. A real robot learns SLAR's grid: use slar-model."
+        )
+    if words:
+        raise InputError(
+            f"{words[0]}: launch arguments go with a grid recipe and --backend hardware, emulated or gazebo."
+        )
+    return None
+
+
 def train(
     recipe: Annotated[str, Argument(help="A shipped recipe's name, or a YAML file.")],
     out: Annotated[Path, Option(help="A new folder for the run. It then works as a policy.")],
+    launch: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="NAME:=VALUE...", help="For learning on a running robot: launch arguments, such as hardware:=."
+        ),
+    ] = None,
     seed: Annotated[int | None, Option(min=0, max=LAST_SEED, help="0, or the resumed run's own, if not given.")] = None,
     seeds: Annotated[str | None, Option(help="A range such as 0-4: one run each, in OUT/seed-N.")] = None,
     minutes: Annotated[float | None, Option(help="Finish within this time; schedules are shortened to fit.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from OUT's last checkpoint.")] = False,
     backend: Annotated[
-        str | None, Option(help="gazebo or emulated; mujoco, or the resumed run's, if not given.")
+        str | None, Option(help="gazebo, emulated or hardware; mujoco, or the resumed run's, if not given.")
     ] = None,
     build: Build = None,
+    start_from: Annotated[str | None, Option("--from", metavar="POLICY", help="A Q-table to start from.")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="Change the recipe, such as learner.epochs=5.")] = None,
 ) -> None:
     """Train a policy from a recipe. Ctrl-C stops early, and keeps what was learned."""
@@ -59,7 +85,9 @@ def train(
             if not steps_given:
                 wanted = loaded.model_copy(update={"steps": max(loaded.steps, record.recipe.get("steps", 0))})
         given = {name: value for name, value in options.items() if value is not None}
-        train_with_progress(wanted, folder, Path(recipe).stem, minutes=minutes, resume=resume, **given)
+        words = _launch_arguments(wanted, str(given.get("backend", "mujoco")), launch or [])
+        more = {"minutes": minutes, "resume": resume, "start_from": start_from}
+        train_with_progress(wanted, folder, Path(recipe).stem, words, **more, **given)
 
 
 def evaluate(
@@ -72,6 +100,9 @@ def evaluate(
     hardware: Annotated[
         str | None, Option(help="For emulated: a hardware file, or a bus's kind such as ssc32u.")
     ] = None,
+    cmd_vel: Annotated[
+        tuple[float, float] | None, Option(metavar="M/S RAD/S", help="Ask for this, and not for full speed ahead.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a policy, as exported and with no exploration."""
@@ -79,19 +110,48 @@ def evaluate(
     from crawlers_core.description import describe, load_world
     from rl_agents import evaluation
     from rl_agents.catalogue import load_policy, spec_for
+    from rl_agents.driver import Steady
 
     spec, backend = spec_for(policy, build), backend.lower()
     if hardware and backend != "emulated":
         raise InputError("--hardware goes with --backend emulated.")
     world = world or describe(spec.name).default_world
     loaded, scenes = load_policy(policy, spec), load_world(spec, world)
+    if cmd_vel:
+        if not all(map(math.isfinite, cmd_vel)):
+            raise InputError("--cmd-vel takes two finite numbers: m/s forward, and rad/s to the left.")
+        loaded = Steady(loaded, *cmd_vel)
     with progress_bar(transient=True) as bar:
         task = bar.add_task(policy, total=episodes, note="")
         figures = evaluation.evaluate(
             loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware
         )
     scores = {"policy": policy, "robot": spec.name, "backend": backend, "world": world, "seed": seed, **figures}
+    scores |= {"cmd_vel": cmd_vel} if cmd_vel else {}
     if as_json:
         print(json.dumps(scores))
     else:
         print_scores(scores)
+
+
+def reproduce(
+    thesis: Annotated[str, Argument(help="slar")],
+    out: Annotated[Path | None, Option(help="A new folder; slar-thesis, slar-thesis-2 and so on if not given.")] = None,
+    runs: Annotated[int, Option(min=2, max=MOST_SEEDS, help="Of each learner.")] = 10,
+) -> None:
+    """Repeat a thesis's experiment, and write a page that compares."""
+    from bringup.console import progress_bar
+    from bringup.report import slar_thesis
+    from bringup.report.page import write_page
+    from crawlers_core.files import make_new_folder, unused_folder, write_text
+    from rl_agents.experiments import slar
+
+    if thesis.lower() != "slar":
+        raise unknown_name("thesis", thesis, ["slar"])
+    make_new_folder(out := out or unused_folder("slar-thesis"))
+    with progress_bar() as bar:
+        task = bar.add_task("runs", total=runs * (len(slar.RIVALS) + 1), note="")
+        results = slar.reproduce(out, runs, lambda: bar.advance(task))
+    write_text(out / "results.json", json.dumps(asdict(results)) + "\n")
+    write_page(slar_thesis.sections(results, out), out / "report.html")
+    print(*slar_thesis.verdicts(results), f"Open {out / 'report.html'}", sep="\n")

@@ -18,6 +18,7 @@ from rl_agents import bundle, run
 
 MOST_EVENTS = 40
 SIGNATURE = '<meta name="generator" content="crawlers">'
+OPTIONAL_PARTS = dict.fromkeys(("folder", "table", "notes", "animation", "events"), "")
 
 
 def _run_section(folder: Path) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def _run_section(folder: Path) -> dict[str, Any]:
             curves["steps"], {"speed": 1000 * curves["speed"]}, "decisions", "speed (mm/s)"
         )
         charts["Reward, exploration included"] = chart(curves["steps"], rewards, "decisions", "mean reward")
-    return {"title": f"Training {record.name}", "facts": facts, "charts": charts, "animation": None, "events": []}
+    return {"title": f"Training {record.name}", "facts": facts, "charts": charts}
 
 
 def _trial_section(folder: Path) -> dict[str, Any]:
@@ -79,21 +80,25 @@ def _section(folder: Path) -> dict[str, Any]:
     raise InputError(f"{folder} is neither a trial nor a run: it holds no {trial.RECORD} and no {run.RECORD}.")
 
 
-def write_report(folders: Sequence[Path], path: Path) -> None:
+def write_page(sections: Sequence[dict[str, Any]], path: Path) -> None:
     """This replaces an earlier report, which can be made again, and no other file."""
+    if path.exists():
+        with path.open("rb") as existing:
+            if SIGNATURE.encode() not in existing.read(1000):
+                raise InputError(
+                    f"{path} exists and is not a report, so it will not be overwritten. Choose another --out."
+                )
+    templates = Environment(loader=PackageLoader("bringup.report", "."), autoescape=True, undefined=StrictUndefined)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = templates.get_template("page.html").render(
+        sections=[OPTIONAL_PARTS | section for section in sections], most_events=MOST_EVENTS
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, page)
+
+
+def write_report(folders: Sequence[Path], path: Path) -> None:
     try:
-        if path.exists():
-            with path.open("rb") as existing:
-                if SIGNATURE.encode() not in existing.read(1000):
-                    raise InputError(
-                        f"{path} exists and is not a report, so it will not be overwritten. Choose another --out."
-                    )
-        templates = Environment(loader=PackageLoader("bringup.report", "."), autoescape=True, undefined=StrictUndefined)
-        templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        page = templates.get_template("page.html").render(
-            sections=[_section(folder) for folder in folders], most_events=MOST_EVENTS
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_text(path, page)
+        write_page([_section(folder) for folder in folders], path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from None
