@@ -14,7 +14,7 @@ from rl_agents.environment import Environment, Step
 from rl_agents.experiments.slar import MOST_STEPS, THRESHOLD
 from rl_agents.experiments.workers import side_by_side
 from rl_agents.learners import make_learner
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 
 SEEDS, EPISODE = range(5000, 5020), 400
 GRIDS = {

@@ -7,7 +7,7 @@ from hypothesis import settings
 from bringup.supervisor import spare_domain
 from crawlers_core.description import load_spec
 from crawlers_core.node import start_ros
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 from rl_agents.training import train
 from support import Launch, Probe
 

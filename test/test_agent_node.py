@@ -15,7 +15,7 @@ from crawlers_core.process import ros_arguments
 from rl_agents import export
 from rl_agents.environment import Environment
 from rl_agents.learners import make_learner
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 from support import PATIENCE, Launch
 
 AGENT = (sys.executable, "-m", "rl_agents.agent_node")

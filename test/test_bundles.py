@@ -8,7 +8,8 @@ from crawlers_core.errors import InputError
 from crawlers_core.spec import RobotSpec
 from rl_agents.bundle import read_manifest
 from rl_agents.catalogue import SHIPPED, load_policy
-from rl_agents.recipe import Recipe, load_recipe
+from rl_agents.recipe import Recipe
+from rl_agents.recipe_files import load_recipe
 
 
 @pytest.fixture

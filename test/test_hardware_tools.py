@@ -23,7 +23,7 @@ from hw_drivers.emulators.rig import Rig
 from hw_drivers.tools import calibrating, doctor
 from rl_agents.catalogue import load_policy
 from rl_agents.evaluation import evaluate
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 from rl_agents.training import train
 from support import PATIENCE, assert_refused, crawl, emulating
 

@@ -92,11 +92,10 @@ def test_it_waits_pauses_and_outlasts_a_lost_cable_and_tracker(servos, probe, tm
         assert trainer.process.wait(PATIENCE) == 130
     assert not alive(started)
 
-    resumed = crawl(
-        "train", *TRAIN, "hardware:=robot.yaml", "armed:=true", "--resume", "--set", "steps=10", cwd=tmp_path
-    )
+    more = f"steps={read_checkpoint(tmp_path / 'run').last('steps') + 10:.0f}"
+    resumed = crawl("train", *TRAIN, "hardware:=robot.yaml", "armed:=true", "--resume", "--set", more, cwd=tmp_path)
     assert resumed.returncode == 0, resumed.stderr
-    assert moves(tmp_path) >= untracked_at
+    assert moves(tmp_path) > untracked_at + 5
     assert read_record(tmp_path / "run").backend == "hardware"
 
 

@@ -18,7 +18,7 @@ from rl_agents.environment import Environment
 from rl_agents.experiments import slar as experiment
 from rl_agents.learners import make_learner
 from rl_agents.learners.move_model import MoveModel
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint, read_record
 from rl_agents.training import train
 from support import assert_refused, crawl

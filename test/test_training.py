@@ -14,7 +14,7 @@ from rl_agents.catalogue import load_policy
 from rl_agents.environment import Environment
 from rl_agents.evaluation import evaluate
 from rl_agents.learners import make_learner
-from rl_agents.recipe import SHIPPED, load_recipe
+from rl_agents.recipe_files import SHIPPED, load_recipe
 from rl_agents.run import CHECKPOINT, read_checkpoint
 from support import CRAWL, PATIENCE, Launch, assert_refused, crawl, wait_until
 

@@ -8,6 +8,7 @@ ARGUMENTS = {
         "What moves: mujoco, gazebo, hardware, or emulated (the hardware drivers on emulated servos)",
     ),
     "policy": ("none", "A shipped policy's name, a run's or a bundle's folder, or none"),
+    "terms": ("none", "Your own Python file of observation terms, for a policy that was trained with it"),
     "world": ("auto", "PIRATE: static, wide, sharp (auto), tight or a course file. SLAR: flat (auto), rough or slope"),
     "build": ("none", "Your own robot, as a YAML file of xacro arguments: lengths, masses, servo model"),
     "hardware": ("none", "The robot's wiring and calibration, as a YAML file; for emulated, also a bus's kind"),

@@ -10,7 +10,7 @@ from bringup.settings import parse_settings
 from bringup.supervisor import spare_domain, up
 from crawlers_core.files import make_new_folder
 from crawlers_core.signals import stop_request
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 
 
 def run_demo(folder: Path) -> int:

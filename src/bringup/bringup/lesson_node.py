@@ -23,11 +23,11 @@ from crawlers_core.signals import StopRequest
 from hw_drivers.config import read_hardware
 from rl_agents.recipe import Recipe
 
-TO_START, TO_FIND = 90.0, 10.0
-"""Seconds to wait for a robot."""
+TO_START, TO_FIND, TO_TRACK = 90.0, 10.0, 3.0
+"""Seconds to wait for a robot, and then for it to discover its tracker."""
 STEADY = 0.3
 """Seconds for which a hindrance must last to be worth telling."""
-THE_TRAINERS = "robot", "backend", "policy", "build", "world", "seed", "speed"
+THE_TRAINERS = "robot", "backend", "policy", "terms", "build", "world", "seed", "speed"
 FOR_A_RUNNING_ROBOT = "namespace", "network"
 
 
@@ -118,6 +118,9 @@ def lesson(recipe: Recipe, backend: str, words: Sequence[str], seed: int, stop: 
                 raise InputError(f"no robot is running in the namespace /{settings.namespace}.{cure}")
         if link.values["backend"] != backend:
             raise InputError(f"the robot that is running is on {link.values['backend']}, not {backend}.")
+        deadline = time.monotonic() + TO_TRACK
+        while not link.stamp("odom") and time.monotonic() < deadline:
+            link.serve_once(TICK)
         attendant = Attendant(link, stop, ending, private)
         robot = RemoteBackend(spec, link, attendant)
         if not ours:  # whoever armed it was not expecting this

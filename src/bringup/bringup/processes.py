@@ -24,6 +24,7 @@ from hw_drivers.backend import load_calibration
 from hw_drivers.buses import check_baud
 from hw_drivers.midi.panel import read_panel
 from rl_agents.catalogue import load_policy, robot_of
+from rl_agents.own_terms import load_terms
 
 
 def _sensors(settings: Settings, spec: RobotSpec) -> set[str]:
@@ -42,6 +43,8 @@ def _partners(settings: Settings, spec: RobotSpec, scratch: Path) -> list[Proces
     namespace, nodes, full_speed = settings.namespace, [], 0.0
     sensors = _sensors(settings, spec)
     if settings.policy:
+        if settings.terms:
+            load_terms(Path(settings.terms))
         policy = load_policy(settings.policy, spec)
         if missing := sorted(set(policy.sensors) - sensors):
             needed = ", ".join(missing).replace("odom", "tracker")
@@ -51,6 +54,7 @@ def _partners(settings: Settings, spec: RobotSpec, scratch: Path) -> list[Proces
         full_speed = policy.full_speed
         driving = {
             "policy": settings.policy,
+            "terms": settings.terms or "",
             "speed": settings.speed,
             "world": settings.world or "",
             "seed": settings.seed,

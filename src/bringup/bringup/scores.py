@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-_FORMS = {
+FORMS = {
     "pace": ("Pace", "{:.2f}", 1),
     "speed": ("Speed", "{:.1f} mm/s", 1000),
     "veer": ("Veer", "{:.1f}°", 1),
@@ -23,6 +23,6 @@ def describe_scores(scores: Mapping[str, Any]) -> dict[str, str]:
     hidden = ("speed", "veer", "energy") if "cmd_vel" in scores and "forward" in scores else ("forward", "turn")
     return passed | {
         label: form.format(scale * scores[key])
-        for key, (label, form, scale) in _FORMS.items()
+        for key, (label, form, scale) in FORMS.items()
         if scores.get(key) is not None and key not in hidden
     }

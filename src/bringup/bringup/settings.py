@@ -14,7 +14,7 @@ from crawlers_core.files import AnyCase, Model, validate
 from crawlers_core.world import FIRST_TRAINING_SEED
 
 REAL, EMULATED = "hardware", "emulated"
-PATHS = "policy", "world", "build", "hardware", "panel", "record"
+PATHS = "policy", "terms", "world", "build", "hardware", "panel", "record"
 """The arguments that may be paths."""
 
 
@@ -22,6 +22,7 @@ class Settings(Model):
     robot: Annotated[str | None, AnyCase]
     backend: Annotated[str, AnyCase]
     policy: str | None
+    terms: str | None
     world: str | None
     build: str | None
     hardware: str | None
@@ -45,6 +46,8 @@ class Settings(Model):
     def _nothing_is_ignored(self) -> Self:
         if self.hardware and self.backend not in (REAL, EMULATED):
             raise ValueError(f"hardware:= goes with backend:={REAL} or backend:={EMULATED}.")
+        if self.terms and not self.policy:
+            raise ValueError("terms:= goes with policy:=.")
         if self.panel and self.teleop != "midi":
             raise ValueError("panel:= goes with teleop:=midi.")
         return self

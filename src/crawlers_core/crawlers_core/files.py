@@ -114,7 +114,7 @@ def validate(kind: type[T], data: Any, source: object) -> T:
         raise InputError(f"{source}{place}: {cause}") from None
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -158,12 +158,12 @@ def parse_yaml(text: str, source: object) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    return parse_yaml(_read_text(path), path)
+    return parse_yaml(read_text(path), path)
 
 
 def read_stored(kind: type[T], path: Path) -> T:
     """A JSON file that crawlers wrote."""
-    text = _read_text(path)
+    text = read_text(path)
     try:
         data = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:

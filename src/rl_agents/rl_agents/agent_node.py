@@ -13,6 +13,7 @@ from crawlers_core.node import CrawlerNode, run_node
 from crawlers_core.spec import RobotSpec
 from rl_agents.catalogue import load_policy, robot_of
 from rl_agents.driver import Driver
+from rl_agents.own_terms import load_terms
 
 STALE = messages.SECOND // 5
 """A sensor that is this much older than the joints' state stops the policy."""
@@ -25,6 +26,8 @@ class AgentNode(CrawlerNode):
         self._speed = self.setting("speed", 0.0, "The share of full speed asked for until a cmd_vel comes")
         self._world = self.setting("world", "", "For a baseline that knows the world")
         self._seed = self.setting("seed", 0, "For a baseline that knows the world or draws noise")
+        if terms := self.setting("terms", "", "A Python file of observation terms, for a policy that needs them"):
+            load_terms(Path(terms))
         robot_of(self._name)  # a bad name need not wait for a robot
         self._spec: RobotSpec | None = None
         self._latest: dict[str, Any] = {}

@@ -103,7 +103,9 @@ class Environment:
         if not np.isfinite(actions).all():
             raise ValueError("an action is not finite")
         outcome, failed = self._carry_out(actions), self.arena.task.failed
-        terms = {name: weight * REWARDS[name](outcome) for name, weight in self.recipe.rewards.items()}
+        terms = {
+            name.partition("@")[0]: weight * REWARDS[name](outcome) for name, weight in self.recipe.rewards.items()
+        }
         rewards, speeds = np.sum(list(terms.values()), axis=0), outcome.speed
         self.steps += self.count
         for name, values in (("speed", speeds), ("reward", rewards), *((f"reward/{n}", v) for n, v in terms.items())):

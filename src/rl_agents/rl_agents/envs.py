@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from crawlers_core.state import Array
 from rl_agents.environment import Environment
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 
 
 def spaces(environment: Environment) -> tuple[gym.Space[Any], gym.Space[Any]]:

@@ -60,7 +60,7 @@ def _episodes(
     return results
 
 
-def evaluate(
+def play(
     policy: Policy,
     world: World,
     episodes: int,
@@ -68,8 +68,8 @@ def evaluate(
     backend: str = "mujoco",
     ended: Callable[[int], None] = lambda count: None,
     hardware: str | None = None,
-) -> dict[str, Any]:
-    """The scores over the scenes of seeds `seed`, `seed` + 1 and so on. `ended` is told of episodes as they end."""
+) -> tuple[dict[str, Array], list[str]]:
+    """Each episode's figures, for seeds `seed`, `seed` + 1 and so on, and the faults. `ended` is told of each end."""
     kind = simulator(backend)
     seeds, wave = list(range(seed, seed + episodes)), min(AT_ONCE, kind.max_count)
     waves, faults = [], []
@@ -78,7 +78,12 @@ def evaluate(
         with closing(kind(policy.spec, len(chosen), hardware)) as robots:
             waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended))
             faults += arena.faults
-    results = {name: np.concatenate([wave[name] for wave in waves]) for name in waves[0]}
+    return {name: np.concatenate([wave[name] for wave in waves]) for name in waves[0]}, faults
+
+
+def evaluate(policy: Policy, world: World, episodes: int, *where: Any, **options: Any) -> dict[str, Any]:
+    """The scores over all the episodes. The arguments are those of `play`."""
+    results, faults = play(policy, world, episodes, *where, **options)
     passed, joules, metres = (float(results.pop(name).sum()) for name in ("passed", "joules", "metres"))
     means = {name: float(values.mean()) for name, values in results.items()}
     means["energy"] = joules / metres if metres > 0 else np.nan

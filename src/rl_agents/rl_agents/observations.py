@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from crawlers_core import topics
 from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.files import lower_keys
 from crawlers_core.rotations import to_matrices
@@ -37,6 +38,8 @@ OBSERVATIONS: dict[str, Observation] = {}
 
 def observation(sensor: str | None, choices: Callable[..., int] | None = None) -> Callable[..., Any]:
     """Register a term under its function's name. Further arguments are a recipe's options: positive whole numbers."""
+    if sensor not in (None, *topics.BY_SENSOR):
+        raise ValueError(f"write @observation(SENSOR), with None or one of {', '.join(map(repr, topics.BY_SENSOR))}.")
 
     def register(function: Callable[..., Array]) -> Callable[..., Array]:
         OBSERVATIONS[function.__name__] = Observation(function, sensor, choices)
@@ -148,7 +151,9 @@ class Term(BaseModel, extra="allow", frozen=True, allow_inf_nan=False):
         data = lower_keys(data) if isinstance(data, dict) else {"name": data}
         name = str(data.get("name")).lower()
         if name not in OBSERVATIONS:
-            raise unknown_name("observation", data.get("name"), OBSERVATIONS)
+            if "@" in name:  # a user's own: its bundle can be read without it, but not run
+                return data
+            raise unknown_name("observation", data.get("name"), {known.partition("@")[0] for known in OBSERVATIONS})
         _, *options = inspect.signature(OBSERVATIONS[name].function).parameters.values()
         defaults = {option.name: option.default for option in options}
         for key, value in data.items():
@@ -160,18 +165,32 @@ class Term(BaseModel, extra="allow", frozen=True, allow_inf_nan=False):
 
     @model_validator(mode="after")
     def _whole_numbers_stay_whole(self) -> Self:
-        if self.choices and (self.noise or self.smooth):
+        if self.name in OBSERVATIONS and self.choices and (self.noise or self.smooth):
             raise ValueError(f"{self.name} is a whole number, so it cannot have noise or be smoothed.")
         return self
 
     @property
+    def _entry(self) -> Observation:
+        if self.name in OBSERVATIONS:
+            return OBSERVATIONS[self.name]
+        own = self.name.partition("@")[0][:80]
+        if any(known.startswith(f"{own}@") for known in OBSERVATIONS):
+            raise InputError(
+                f"the observation {own} has changed since the policy was trained. Restore it, or train again."
+            )
+        raise InputError(
+            f"the policy needs the observation {own}, from its author's own Python file. "
+            "If you trust that file, name it with terms:=FILE or --terms FILE."
+        )
+
+    @property
     def sensor(self) -> str | None:
-        return OBSERVATIONS[self.name].sensor
+        return self._entry.sensor
 
     @property
     def choices(self) -> int | None:
-        count = OBSERVATIONS[self.name].choices
+        count = self._entry.choices
         return count(**self.model_extra or {}) if count else None
 
     def __call__(self, senses: Senses) -> Array:
-        return OBSERVATIONS[self.name].function(senses, **self.model_extra or {})
+        return self._entry.function(senses, **self.model_extra or {})

@@ -1,6 +1,5 @@
 """A recipe: everything that decides what a training run learns."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,14 +8,12 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from crawlers_core import plugins
 from crawlers_core.description import describe
 from crawlers_core.errors import InputError, unknown_name
-from crawlers_core.files import AnyCase, Model, by_kind, lower_keys, parse_yaml, read_yaml, validate, within
+from crawlers_core.files import AnyCase, Model, by_kind, lower_keys, within
 from crawlers_core.spec import RobotSpec
 from rl_agents.pilot import Interface
 from rl_agents.randomisation import Randomisation
 from rl_agents.requests import Requests, Share
 from rl_agents.rewards import REWARDS
-
-SHIPPED = Path(__file__).parent / "recipes"
 
 Schedule = Annotated[
     tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]],
@@ -111,8 +108,8 @@ class Recipe(Interface):
     @classmethod
     def _known_rewards(cls, rewards: dict[str, float]) -> dict[str, float]:
         for name in (rewards := lower_keys(rewards)):
-            if name not in REWARDS:
-                raise unknown_name("reward", name, REWARDS)
+            if name not in REWARDS and "@" not in name:  # a stored recipe can be read without its author's terms
+                raise unknown_name("reward", name, {known.partition("@")[0] for known in REWARDS})
         return rewards
 
     def spec(self, to_learn_on: bool = False) -> RobotSpec:
@@ -151,32 +148,3 @@ class Recipe(Interface):
         if kind == "ga" and self.robots < 2:
             raise ValueError("the learner ga needs a population: set robots to 2 or more.")
         return self
-
-
-def _apply(data: Any, assignment: str) -> None:
-    """Set `a.b=value` in nested dicts. A key that is not the recipe's own is taken to be the learner's."""
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set {assignment}: write this as key=value, such as learner.epochs=5.")
-    *parents, last = key.lower().split(".")
-    if not parents and last not in Recipe.model_fields and last in data["learner"]:
-        parents = ["learner"]
-    for parent in parents:
-        if not isinstance(data := data.get(parent), dict):
-            raise InputError(f"--set {assignment}: the recipe has no section {parent}.")
-    data[next((name for name in data if name.lower() == last), last)] = parse_yaml(text, f"--set {key}")
-
-
-def load_recipe(name: str, assignments: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe by its name, or a YAML file, with `key=value` changes."""
-    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(name.lower(), Path(name))
-    if not (path.suffix or path.is_file()):
-        raise InputError(f"{unknown_name('recipe', name, shipped)} Or give a YAML file.")
-    recipe = validate(Recipe, read_yaml(path), name)
-    data = recipe.model_dump()
-    # A course that is named in a recipe lies beside it.
-    data["worlds"] = [str(path.parent / w) if (path.parent / w).is_file() else w for w in recipe.worlds]
-    for assignment in assignments:
-        _apply(data, assignment)
-    return validate(Recipe, data, f"{name} with --set")

@@ -44,18 +44,15 @@ def _flat(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
+def settings(record: RunRecord, folder: Path) -> dict[str, Any]:
+    """By dotted names, with the defaults of settings that are newer than the run."""
+    return dict(_flat(validate(Recipe, record.recipe, folder / RECORD).stored() | {"backend": record.backend}))
+
+
 def check_same_run(folder: Path, wanted: RunRecord) -> None:
     """Only the number of steps may change, which is how a run is extended."""
     stored = read_record(folder)
-    then, now = (
-        dict(
-            _flat(
-                validate(Recipe, r.recipe, folder / RECORD).stored()
-                | {"seed": r.seed, "backend": r.backend, "steps": None}
-            )
-        )
-        for r in (stored, wanted)
-    )
+    then, now = (settings(record, folder) | {"seed": record.seed, "steps": None} for record in (stored, wanted))
     changed = [f"{key} was {then.get(key)}" for key in {**then, **now} if then.get(key) != now.get(key)]
     changed += [
         f"{name} has been edited" for name, scene in wanted.scenes.items() if stored.scenes.get(name, scene) != scene

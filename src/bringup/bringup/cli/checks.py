@@ -28,7 +28,7 @@ ON_A_WIRE = "faults or hardware_tools or midi or emulated or lessons"
 def setup() -> None:
     """Only set up: install what is missing, and compile the simulator's kernels."""
     from rl_agents.environment import Environment
-    from rl_agents.recipe import load_recipe
+    from rl_agents.recipe_files import load_recipe
 
     for recipe in ("pirate-onboard", "slar-qtable"):
         environment = Environment(load_recipe(recipe), count=1)

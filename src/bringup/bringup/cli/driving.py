@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bringup.arguments import ARGUMENTS
+from bringup.cli.learning import Terms
 from crawlers_core.errors import InputError
 
 
@@ -36,11 +37,17 @@ up.__doc__ = "Run a robot, as the launch file does but without ros2.\n\n\b\n" + 
 def report(
     folders: Annotated[list[Path], Argument(metavar="TRIAL_OR_RUN...")],
     out: Annotated[Path, Option(help="The page to write.")] = Path("report.html"),
+    world: Annotated[str | None, Option(help="To compare runs on; sharp or flat if not given.")] = None,
+    episodes: Annotated[int, Option(min=2, max=100_000, help="To compare runs on.")] = 50,
+    terms: Terms = None,
 ) -> None:
-    """Write one self-contained HTML page about trials and runs."""
+    """Write one self-contained HTML page about trials and runs. It compares one robot's recipes."""
     from bringup.report.page import write_report
+    from rl_agents.own_terms import load_terms
 
-    write_report(folders, out)
+    for path in terms or ():
+        load_terms(path)
+    write_report(folders, out, world, episodes)
     print(f"Open {out}")
 
 

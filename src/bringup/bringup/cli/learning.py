@@ -16,6 +16,9 @@ LAST_SEED = 2**31 - 1
 MOST_SEEDS = 1000
 
 Build = Annotated[Path | None, Option(help="Your own robot, as a YAML file of xacro arguments.")]
+Terms = Annotated[
+    list[Path] | None, Option(help="Your own Python file of observation terms, for a policy that was trained with it.")
+]
 
 
 def _seed_range(text: str) -> range:
@@ -65,7 +68,7 @@ def train(
     """Train a policy from a recipe. Ctrl-C stops early, and keeps what was learned."""
     from bringup.console import train_with_progress
     from crawlers_core.description import load_spec
-    from rl_agents.recipe import load_recipe
+    from rl_agents.recipe_files import load_recipe
     from rl_agents.run import RECORD, read_record
 
     if seed is not None and seeds:
@@ -100,6 +103,7 @@ def evaluate(
     hardware: Annotated[
         str | None, Option(help="For emulated: a hardware file, or a bus's kind such as ssc32u.")
     ] = None,
+    terms: Terms = None,
     cmd_vel: Annotated[
         tuple[float, float] | None, Option(metavar="M/S RAD/S", help="Ask for this, and not for full speed ahead.")
     ] = None,
@@ -111,7 +115,10 @@ def evaluate(
     from rl_agents import evaluation
     from rl_agents.catalogue import load_policy, spec_for
     from rl_agents.driver import Steady
+    from rl_agents.own_terms import load_terms
 
+    for path in terms or ():
+        load_terms(path)
     spec, backend = spec_for(policy, build), backend.lower()
     if hardware and backend != "emulated":
         raise InputError("--hardware goes with --backend emulated.")

@@ -1,5 +1,6 @@
 """The report: a section for each trial or run."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bringup.report import comparison
 from bringup.report.animation import animation
 from bringup.report.charts import chart
 from bringup.scores import describe_scores
@@ -97,8 +99,26 @@ def write_page(sections: Sequence[dict[str, Any]], path: Path) -> None:
     write_text(path, page)
 
 
-def write_report(folders: Sequence[Path], path: Path) -> None:
+def _members(folder: Path) -> list[Path]:
+    """The runs that `crawl train --seeds` left in a folder, or else the folder itself."""
+    return sorted(path.parent for path in folder.glob(f"seed-*/{run.RECORD}")) or [folder]
+
+
+def _comparisons(folders: Sequence[Path], world: str | None, episodes: int) -> list[dict[str, Any]]:
+    """One for each robot that has two or more recipes with exported runs."""
+    by_robot: dict[str, dict[str, list[Path]]] = defaultdict(dict)
+    names = [folder.resolve().name for folder in folders]
+    for number, (folder, name) in enumerate(zip(folders, names, strict=True), 1):
+        if runs := [each for each in _members(folder) if (each / bundle.MANIFEST).exists()]:
+            label = name if names.count(name) == 1 else f"{name} ({number})"
+            by_robot[bundle.read_manifest(runs[0]).robot][label] = runs
+    return [comparison.section(groups, robot, world, episodes) for robot, groups in by_robot.items() if len(groups) > 1]
+
+
+def write_report(folders: Sequence[Path], path: Path, world: str | None = None, episodes: int = 50) -> None:
+    """`world` and `episodes` are what recipes are compared on."""
     try:
-        write_page([_section(folder) for folder in folders], path)
+        sections = [_section(member) for folder in folders for member in _members(folder)]
+        write_page([*_comparisons(folders, world, episodes), *sections], path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from None

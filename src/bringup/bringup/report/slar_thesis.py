@@ -14,7 +14,7 @@ from bringup.report.charts import image
 from rl_agents.cycles import start_cell
 from rl_agents.experiments import slar
 from rl_agents.experiments.slar import Attempt, Results
-from rl_agents.recipe import load_recipe
+from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.tasks.walk import WalkTask
 

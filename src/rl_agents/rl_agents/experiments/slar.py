@@ -12,7 +12,8 @@ from rl_agents.actions import MOVES
 from rl_agents.cycles import FOLLOWING, Cycle, cycle_rewards, greedy_cycle, start_cell
 from rl_agents.experiments.workers import side_by_side
 from rl_agents.learners.move_model import MoveModel
-from rl_agents.recipe import ModelSettings, Recipe, load_recipe
+from rl_agents.recipe import ModelSettings, Recipe
+from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.training import train
 
