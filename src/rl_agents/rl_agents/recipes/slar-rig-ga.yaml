@@ -2,7 +2,7 @@
 robot: slar
 rig: true
 worlds: [flat]
-robots: 10
+robots: 20
 steps: 400000
 episode: {seconds: 160}
 

@@ -13,6 +13,6 @@ rewards: {late_progress: 1.0}
 learner:
   kind: qtable
   learning_rate: 0.1
-  exploration: 0.3
-  discount: 0.9
+  exploration: 0.8
+  discount: 0.8
   test_runs: true

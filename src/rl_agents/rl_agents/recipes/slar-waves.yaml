@@ -1,4 +1,4 @@
-# The GA evolves a continuous gait: a sine wave for each servo. It needs no sensor.
+# The GA evolves a continuous gait, a sine wave for each servo. It is the policy for a robot with no IMU.
 robot: slar
 worlds: [flat, rough]
 robots: 32
@@ -7,7 +7,7 @@ episode: {seconds: 5}
 
 observations: [{name: beat, length: 1}]
 action: {kind: waves, period: 0.2}
-rewards: {progress: 1.0}
+rewards: {progress: 1.0, crowding: -1.0}
 
 learner:
   kind: ga
