@@ -36,9 +36,11 @@ def _tidy(shares: Array) -> list[float]:
 
 
 def measure_response(walker: Callable[[Response], Policy]) -> Response:
-    """`walker` makes the policy with a given response."""
+    """`walker` makes the policy with a given response. Each part is measured with those before it in force."""
     speeds = _velocities(walker(Response()), np.outer(SPEEDS, [1, 0]))[:, 0] * (SPEEDS != 0)
-    straight = Response(speeds=_tidy(speeds))
+    response = Response(speeds=_tidy(speeds))
+    creeps = _velocities(walker(response), np.outer(TURNS, [0, 1]))[:, 0] * (TURNS != 0)
+    response = response.model_copy(update={"creeps": _tidy(creeps)})
     curves = np.array([(speed, turn) for speed in (0, ARC_SPEED) for turn in TURNS])
-    turns, arcs = _velocities(walker(straight), curves)[:, 1].reshape(2, -1) * (TURNS != 0)
-    return Response(speeds=straight.speeds, turns=_tidy(turns), arcs=_tidy(arcs))
+    turns, arcs = _velocities(walker(response), curves)[:, 1].reshape(2, -1) * (TURNS != 0)
+    return response.model_copy(update={"turns": _tidy(turns), "arcs": _tidy(arcs)})

@@ -66,10 +66,8 @@ class Pilot:
         if self._told_cmd_vel:
             top, asked = self._spec.top_cmd_vel, within_reach(self._spec, asked)
             if isinstance(self._action, JointActions) and (response := self._action.response):
-                speed, turn = (asked / top).T
-                asked = within_reach(
-                    self._spec, np.stack([response.share_for(speed), response.turn_for(speed, turn)], -1) * top
-                )
+                speed, turn = response.for_turning(*(asked / top).T)
+                asked = within_reach(self._spec, np.stack([response.share_for(speed), turn], axis=-1) * top)
         self.memory.asked[ids] = asked
 
     def observe(

@@ -25,6 +25,8 @@ class Response(Model):
     """On the spot, where the feet skid most."""
     arcs: list[float] = Field(TURNS.tolist(), min_length=len(TURNS), max_length=len(TURNS))
     """The same turns at `ARC_SPEED`."""
+    creeps: list[float] = Field([0.0] * len(TURNS), min_length=len(TURNS), max_length=len(TURNS))
+    """The forward speed that came with each turn on the spot."""
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -39,6 +41,9 @@ class Response(Model):
         )
         return forward - back
 
-    def turn_for(self, speed: Array, turn: Array) -> Array:
+    def for_turning(self, speed: Array, turn: Array) -> tuple[Array, Array]:
+        """The speed to aim for, and the turn to ask for."""
         on_the_spot, in_an_arc = (_inverse(np.abs(turn), np.array(found), TURNS) for found in (self.turns, self.arcs))
-        return np.sign(turn) * (on_the_spot + (in_an_arc - on_the_spot) * np.minimum(np.abs(speed) / ARC_SPEED, 1.0))
+        still = np.maximum(1 - np.abs(speed) / ARC_SPEED, 0.0)
+        size = in_an_arc + still * (on_the_spot - in_an_arc)
+        return speed - still * np.interp(size, TURNS, self.creeps), np.sign(turn) * size

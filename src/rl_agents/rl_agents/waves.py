@@ -29,8 +29,8 @@ def tempo(stride: Array) -> Array:
 
 def strides(spec: RobotSpec, response: Response, asked: Array) -> Array:
     """(N, joints) shares of the full stride for (N, 2) `cmd_vel`s; NaN for a joint that does not propel."""
-    speed, turn = (asked / spec.top_cmd_vel).T[..., None]
-    sides = speed + response.turn_for(speed, turn) * spec.turn_levers / spec.longest_lever
+    speed, turn = response.for_turning(*(asked / spec.top_cmd_vel).T[..., None])
+    sides = speed + turn * spec.turn_levers / spec.longest_lever
     # Too much is scaled back whole, which keeps the curve.
     excess = np.nanmax(sides / np.where(sides < 0, *response.extremes), axis=1, keepdims=True, initial=1.0)
     alone = response.share_for(sides / excess)
