@@ -13,7 +13,7 @@ from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command
 from rl_agents.memory import Memory
 from rl_agents.response import Response
-from rl_agents.waves import from_genes, gene_count
+from rl_agents.waves import end_for_end, from_genes, gene_count
 from slar_description.legs import is_knee, tripod_signs
 
 
@@ -161,7 +161,8 @@ class WaveActions(Model):
         return spec.command_middle
 
     def commands(self, spec: RobotSpec, action: Array, rest: Array, memory: Memory) -> Array:
-        return from_genes(spec, action).play(spec, self.response, memory, self.frames)
+        genes = np.where(memory.asked[:, :1] < 0, end_for_end(action), action)
+        return from_genes(spec, genes).play(spec, self.response, memory, self.frames)
 
 
 Actions = Annotated[

@@ -29,8 +29,9 @@ def tempo(stride: Array) -> Array:
 
 def strides(spec: RobotSpec, response: Response, asked: Array) -> Array:
     """(N, joints) shares of the full stride for (N, 2) `cmd_vel`s; NaN for a joint that does not propel."""
-    speed, turn = response.for_turning(*(asked / spec.top_cmd_vel).T[..., None])
-    sides = speed + turn * spec.turn_levers / spec.longest_lever
+    sense = np.where(asked[:, :1] < 0, -1, 1)  # going back is going forward, end for end
+    speed, turn = response.for_turning(*(sense * asked / spec.top_cmd_vel).T[..., None])
+    sides = sense * (speed + turn * spec.turn_levers / spec.longest_lever)
     # Too much is scaled back whole, which keeps the curve.
     excess = np.nanmax(sides / np.where(sides < 0, *response.extremes), axis=1, keepdims=True, initial=1.0)
     alone = response.share_for(sides / excess)
@@ -66,6 +67,13 @@ class Waves:
 
 def gene_count(spec: RobotSpec) -> int:
     return 1 + 3 * len(spec.joints) // 2
+
+
+def end_for_end(genes: Array) -> Array:
+    """The genes of the gaits that, with negative strides, walk back just as these walk forward."""
+    legs = genes[:, 1:].reshape(-1, 3, 3, 2)[:, :, ::-1].copy()
+    legs[:, 0, :, 0] *= -1  # the shoulders' middles
+    return np.column_stack([genes[:, 0], legs.reshape(len(genes), -1)])
 
 
 def from_genes(spec: RobotSpec, genes: Array) -> Waves:

@@ -18,9 +18,9 @@ CELL, SIDE, GRADIENT, HEIGHTS = range(4)
 TERRAINS = {"flat": (0.0, 0.0), "rough": (0.03, 0.0), "slope": (0.0, 10.0)}
 """The height of the bumps in metres, and the slope in degrees."""
 
-BUMP_SPACING, BUMPS_A_SIDE, SMOOTH_SPACING = 0.15, 48, 0.3
+BUMP_SPACING, BUMPS_A_SIDE, SMOOTH_SPACING = 0.15, 48, 0.6
 MESH_EXTENT = (-3.0, 15.0), (-4.5, 4.5)
-"""The part of the endless ground that a mesh covers, in x and in y."""
+"""The part of the endless ground that a mesh covers, in x and in y. Smooth ground reaches twice as far."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class TerrainScene(Scene):
     def _grid(self) -> Array:
         """(X, Y, 3) the corners of the cells within the mesh's extent."""
         cell, side = self.table[CELL], int(self.table[SIDE])
-        i, j = np.meshgrid(*(np.arange(round(a / cell), round(b / cell) + 1) for a, b in MESH_EXTENT), indexing="ij")
+        ends = np.round(np.multiply(MESH_EXTENT, 1 if side > 1 else 2) / cell).astype(int)
+        i, j = np.meshgrid(*(np.arange(first, last + 1) for first, last in ends), indexing="ij")
         bumps = self.table[HEIGHTS:].reshape(side, side)[i % side, j % side]
         return np.stack([i * cell, j * cell, bumps + i * cell * self.table[GRADIENT]], axis=-1)
 

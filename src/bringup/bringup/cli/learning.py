@@ -145,6 +145,7 @@ def reproduce(
     thesis: Annotated[str, Argument(help="slar")],
     out: Annotated[Path | None, Option(help="A new folder; slar-thesis, slar-thesis-2 and so on if not given.")] = None,
     runs: Annotated[int, Option(min=2, max=MOST_SEEDS, help="Of each learner.")] = 10,
+    steps: Annotated[int | None, Option(min=1, help="After which a run is given up; 400,000 if not given.")] = None,
 ) -> None:
     """Repeat a thesis's experiment, and write a page that compares."""
     from bringup.console import progress_bar
@@ -158,7 +159,7 @@ def reproduce(
     make_new_folder(out := out or unused_folder("slar-thesis"))
     with progress_bar() as bar:
         task = bar.add_task("runs", total=runs * (len(slar.RIVALS) + 1), note="")
-        results = slar.reproduce(out, runs, lambda: bar.advance(task))
+        results = slar.reproduce(out, runs, steps, lambda: bar.advance(task))
     write_text(out / "results.json", json.dumps(asdict(results)) + "\n")
     write_page(slar_thesis.sections(results, out), out / "report.html")
     print(*slar_thesis.verdicts(results), f"Open {out / 'report.html'}", sep="\n")

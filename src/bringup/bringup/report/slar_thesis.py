@@ -61,7 +61,7 @@ def verdicts(results: Results) -> list[str]:
         steps, missed = np.mean([each.steps for each in attempts]), sum(not each.reached for each in attempts)
         lines.append(
             f"The {learner} takes {steps:,.0f} steps, against the thesis's {theirs:,}. "
-            f"{missed} of {len(attempts)} runs never got there in {slar.MOST_STEPS:,} steps; in the thesis all did."
+            f"{missed} of {len(attempts)} runs never got there; in the thesis all did."
         )
     return lines
 
@@ -102,7 +102,7 @@ def _facts(name: str, attempts: Sequence[Attempt]) -> dict[str, str]:
     settings |= {"population": recipe.robots, "chain": recipe.table_rows} if recipe.learner.kind == "ga" else {}
     return {
         "Got there": f"{sum(each.reached for each in attempts)} of {len(attempts)}",
-        "Steps": ", ".join(f"{each.steps:,}" if each.reached else "never" for each in attempts),
+        "Steps": "; ".join(f"{each.steps:,}" if each.reached else f"not in {each.steps:,}" for each in attempts),
         "On six legs": f"{np.mean(speeds):.0f} mm/s, from {min(speeds):.0f} to {max(speeds):.0f}",
         "Settings": ", ".join(f"{key} {np.ravel(value)[0]:g}" for key, value in settings.items()),
     }

@@ -20,7 +20,8 @@ from rl_agents.training import train
 RIVALS = "slar-rig-qtable", "slar-rig-ga"
 THRESHOLD = 0.7
 """Of the best cycle's reward. It stands for the thesis's 600, which is in Unity's units."""
-MOST_STEPS = 400_000
+LEAST_STEPS, MOST_STEPS = 2000, 400_000
+"""A run that gets there sooner than the first goes on, so that its curve shows whether it stays."""
 
 EFFICIENT, EFFICIENT_CHANGES = "slar-model", ("tracker_noise=0.002", "steps=600")
 GOOD_ENOUGH, IN_TIME = 0.8, 300
@@ -43,17 +44,18 @@ class Attempt:
 def race(recipe: Recipe, name: str, seed: int, best_reward: float, folder: Path) -> Attempt:
     """Train until a test run, or a generation's best, earns the threshold."""
     stop, best_episode = StopRequest(), best_reward * recipe.episode.seconds / recipe.action.period
+    good: list[dict[str, float]] = []
 
     def watch(progress: float, figures: dict[str, float]) -> None:
-        stop.asked = figures["episode_reward"] >= THRESHOLD * best_episode
+        if figures["episode_reward"] >= THRESHOLD * best_episode:
+            good.append(figures)
+        stop.asked = bool(good) and figures["steps"] >= LEAST_STEPS
 
-    capped = recipe.model_copy(update={"steps": MOST_STEPS})
-    manifest = train(capped, folder, name=name, seed=seed, stop=stop, watch=watch)
-    curves = read_checkpoint(folder).curves
-    shares = [reward / best_episode for reward in curves["episode_reward"]]
-    return Attempt(
-        stop.asked, manifest.steps, curves["seconds"][-1], (curves["steps"], shares), manifest.scores["speed"]
-    )
+    manifest = train(recipe, folder, name=name, seed=seed, stop=stop, watch=watch)
+    checkpoint = read_checkpoint(folder)
+    steps, seconds = (good[0][figure] if good else checkpoint.last(figure) for figure in ("steps", "seconds"))
+    curve = checkpoint.curves["steps"], [reward / best_episode for reward in checkpoint.curves["episode_reward"]]
+    return Attempt(bool(good), int(steps), seconds, curve, manifest.scores["speed"])
 
 
 def settling(recipe: Recipe, folder: Path, rewards: Mapping[Cycle, float]) -> tuple[int | None, list[float]]:
@@ -93,9 +95,11 @@ class Results:
     """By recipe, one for each seed from 0."""
 
 
-def reproduce(folder: Path, runs: int, finished: Callable[[], None] = lambda: None) -> Results:
+def reproduce(
+    folder: Path, runs: int, most_steps: int | None = None, finished: Callable[[], None] = lambda: None
+) -> Results:
     """Each run is left in `folder`, and works as a policy. `finished` is told of each."""
-    recipes = {name: load_recipe(name) for name in RIVALS}
+    recipes = {name: load_recipe(name, [f"steps={most_steps or MOST_STEPS}"]) for name in RIVALS}
     efficient = load_recipe(EFFICIENT, EFFICIENT_CHANGES)
     on_rig, on_hexapod = {name: cycle_rewards(recipe) for name, recipe in recipes.items()}, cycle_rewards(efficient)
     jobs: list[tuple[str, Callable[[], Attempt]]] = []
