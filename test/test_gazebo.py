@@ -62,14 +62,23 @@ def test_both_engines_agree_on_a_climb(pirate):
     assert np.median(np.abs(gazebo.depth / mujoco.depth - 1)) < 0.05
 
 
+def test_a_courses_friction_reaches_gazebo(pirate):
+    """Gazebo ignores the friction of a mesh."""
+    scene = place(pirate, make_pipe(2.0, start="down", friction=0.05), roll=0.0)
+    with closing(LockstepBackend(pirate)) as backend:
+        assert run(backend, "pirate-drive", scene, 0.5).base_position[0, 2] < scene.base_position[2] - 0.2
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["slar-qtable", "slar-ga", "slar-tripod"])
-def test_slar_keeps_three_quarters_of_its_speed(name, slar):
+@pytest.mark.parametrize("name", ["slar-qtable", "slar-ga", "slar-tripod", "slar-ppo"])
+def test_slar_keeps_its_speed(name, slar):
     mujoco, gazebo = (
         evaluate(load_policy(name, slar), load_world(slar), 1, backend=each) for each in ("mujoco", "gazebo")
     )
     assert gazebo["passed"] == 1
-    assert gazebo["speed"] >= 0.75 * mujoco["speed"]
+    # With no IMU, the tripod veers by about 25° there, so it is held to its speed along its own heading.
+    figure, share = ("forward", 0.75) if name == "slar-tripod" else ("speed", 0.8)
+    assert gazebo[figure] >= share * mujoco[figure]
 
 
 @pytest.mark.slow

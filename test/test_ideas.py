@@ -130,6 +130,7 @@ def test_an_interval_is_students_for_one_run_and_covers_the_seeds_luck_for_sever
     assert 0.91 < covered < 0.995
 
 
+@pytest.mark.slow
 def test_a_report_compares_recipes_over_their_seeds(gait, tmp_path):
     for seed in (0, 1):
         train(

@@ -70,6 +70,7 @@ def test_the_best_cycle_earns_what_the_legs_geometry_gives():
     assert max(abs(reward) for cycle, reward in rewards.items() if len(cycle) < 3) < 0.1 * rewards[BEST]
 
 
+@pytest.mark.slow
 def test_q_learning_on_the_rig_transfers_to_six_legs(tmp_path):
     manifest = train(load_recipe("slar-rig-qtable", ["steps=1200"]), tmp_path)
     curves = read_checkpoint(tmp_path).curves
@@ -90,6 +91,7 @@ def test_going_to_and_fro_never_pays_whatever_the_tracker_says(readings):
     assert model.values().max() <= 3 * max(abs(reward) for _, reward in readings) + 1e-9
 
 
+@pytest.mark.slow
 def test_a_wild_reading_is_measured_again_and_dropped():
     learner = make_learner(Environment(load_recipe("slar-model")))
     for _ in range(10):
@@ -117,6 +119,7 @@ def test_a_learner_that_starts_from_a_table_walks_at_once(name, tmp_path):
     assert read_record(tmp_path).started_from == "slar-qtable"
 
 
+@pytest.mark.slow
 def test_a_poor_table_to_start_from_is_outgrown(tmp_path):
     poor = train(load_recipe("slar-model", ["steps=10"]), tmp_path / "poor")
     better = train(load_recipe("slar-model", ["steps=150"]), tmp_path / "better", start_from=str(tmp_path / "poor"))
@@ -178,15 +181,16 @@ def test_a_run_that_never_gets_there_is_counted_and_the_t_test_is_welchs():
 
 @pytest.mark.slow
 def test_reproduce_writes_its_page_and_leaves_policies(tmp_path):
-    result = crawl("reproduce", "slar", "--runs", 2, cwd=tmp_path)
+    result = crawl("reproduce", "slar", "--runs", 2, "--steps", 8000, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     folder = tmp_path / "slar-thesis"
     page, attempts = (folder / "report.html").read_text(), json.loads((folder / "results.json").read_text())["attempts"]
     assert page.count("<img") == 7
     assert "85,880" in page
+    assert "2 of 2 runs never got there" in result.stdout
     for name in experiment.RIVALS:
         for attempt in attempts[name]:
-            assert attempt["reached"] == (attempt["curve"][1][-1] >= 0.7)
+            assert attempt["reached"] == (max(attempt["curve"][1]) >= 0.7)
             assert attempt["hexapod_speed"] > 0.04 or not attempt["reached"]
     assert (folder / "slar-rig-ga" / "seed-1" / "policy.json").exists()
     assert_refused(crawl("reproduce", "slar", "--out", folder), "will not be overwritten")
