@@ -62,6 +62,9 @@ def section(groups: Mapping[str, Sequence[Path]], robot: str, world: str | None,
     notes = [
         f"Intervals are {comparison.CONFIDENCE:.0%}, over scenes and training seeds. Differences are paired by scene."
     ]
+    if any(each.figures["passed"].all() for each in entrants):
+        lowest = (1 - comparison.CONFIDENCE) ** (1 / episodes)
+        notes.append(f"Where all passed, the true rate may still be as low as {lowest:.0%}.")
     if min(map(len, groups.values())) == 1:
         notes.append("A single run's interval leaves out the luck of its seed. For that, train with --seeds 0-4.")
     return {
