@@ -55,7 +55,7 @@ def test_it_waits_pauses_and_outlasts_a_lost_cable_and_tracker(servos, probe, tm
     def goes_on():
         count = len(sent)
         node.until(lambda: len(sent) > count, "commands", lambda: (type_line("go"), node.run_for(0.3)))
-        node.until(lambda: len(sent) > count + 100, "a few moves")
+        node.until(lambda: len(sent) > count + 160, "a few moves")
 
     with at_a_terminal(tmp_path, *TRAIN, "hardware:=robot.yaml") as (trainer, type_line):
         type_line("\ngo")  # too early to be meant for the robot

@@ -23,7 +23,7 @@ SMALL = {
     "slar-qtable": ["robots=4", "steps=64", "episode.seconds=3.2"],
     "slar-rig-qtable": ["steps=16", "episode.seconds=3.2"],
     "slar-model": ["steps=20"],
-    "slar-waves": ["robots=4", "steps=8", "episode.seconds=1"],
+    "slar-waves": ["robots=4", "steps=20", "episode.seconds=1"],
     "slar-ga": ["robots=4", "steps=64", "episode.seconds=3.2"],
 }
 

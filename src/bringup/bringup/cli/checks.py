@@ -23,6 +23,8 @@ CHECKS = {
 
 ON_A_WIRE = "faults or hardware_tools or midi or emulated or lessons"
 """Tests that wait on real time, and mind being held up. They run beside the others, and ahead of them."""
+ALONE = "identify_recovers"
+"""A test that measures a delay to the millisecond, so nothing runs beside it."""
 
 
 def setup() -> None:
@@ -74,15 +76,13 @@ def test(
         raise SystemExit(subprocess.run([*pytest, *words], cwd=CHECKOUT).returncode)
     failed = _failures({name: [sys.executable, *arguments] for name, arguments in CHECKS.items()})
     setup()
-    first = {"tests on a wire": [*pytest, "-q", "-k", ON_A_WIRE]}
+    failed += _failures({"the test that runs alone": [*pytest, "-q", "-k", ALONE]})
+    first = {"tests on a wire": [*pytest, "-q", "-k", f"({ON_A_WIRE}) and not {ALONE}"]}
     second = {"other tests": ["nice", *pytest, "-q", "-k", f"not ({ON_A_WIRE})"]}
     if os.environ.get("CRAWL_PROFILE") == "ionic":
         quick = "-m", "not slow"
         first["Gazebo Harmonic"] = _in_profile("harmonic", *quick, "-k", "gazebo")
-        second["Python 3.12, NumPy 1.26"] = [
-            "nice",
-            *_in_profile("noble", *quick, "-k", f"not (gazebo or {ON_A_WIRE})"),
-        ]
+        first["Python 3.12, NumPy 1.26"] = _in_profile("noble", *quick, "-k", f"not (gazebo or {ON_A_WIRE})")
     with ThreadPoolExecutor() as lanes:
         failed += chain.from_iterable(lanes.map(_failures, (first, second)))
     if failed:
