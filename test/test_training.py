@@ -1,6 +1,7 @@
 import json
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,7 @@ def test_a_run_exports_and_can_be_extended(name, tmp_path, monkeypatch):
     recipe = load_recipe(name, SMALL[name])
     training.train(recipe, tmp_path)
     before = read_checkpoint(tmp_path).curves
+    time.sleep(1)  # TensorBoard orders its files by the second in which they were made
     manifest = training.train(recipe.model_copy(update={"steps": 2 * recipe.steps}), tmp_path, resume=True)
     after = read_checkpoint(tmp_path).curves
     assert manifest.steps == 2 * recipe.steps
