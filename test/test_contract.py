@@ -177,8 +177,11 @@ def check_pirate(robot):
 
     node.run_for(1.5, {COMMANDS: CLIMB})
     state = robot.state()
-    assert state.joint_velocities[0, 6:] == pytest.approx([3, -3, 3, 3, -3, 3], abs=0.3)
-    assert state.base_twist[0, 0] == pytest.approx(3 * 0.023, abs=0.01)
+    # Over a second, since one late tick makes a free-running simulator's wheels overshoot for a moment.
+    wheels = np.median([message.velocity[6:] for message in node.heard[topics.JOINT_STATES][-50:]], axis=0)
+    speed = np.median([message.twist.twist.linear.x for message in node.heard[topics.ODOM][-50:]])
+    assert wheels == pytest.approx([3, -3, 3, 3, -3, 3], abs=0.3)
+    assert speed == pytest.approx(3 * 0.023, abs=0.01)
     assert state.base_position[0, 2] > robot.scene.base_position[2] + 0.07
     assert state.joint_efforts[0, [0, 4]] == pytest.approx(0.186, abs=0.01)
     lifting = state.joint_efforts[0, 6:] @ [1, -1, 1, 1, -1, 1] / 0.023
