@@ -6,6 +6,7 @@ from itertools import pairwise
 import mujoco
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from crawlers_core.description import load_spec, load_world
@@ -132,6 +133,23 @@ def test_the_camera_agrees_with_ray_casts():
     errors = np.abs(ours / theirs - 1)[np.isfinite(ours) & (theirs > 0)]
     assert np.median(errors) < 0.003
     assert (errors > 0.03).mean() < 0.005  # rays that graze a bend's inner wall, where the mesh has corners
+
+
+@pytest.mark.parametrize("bend_radius", [0.1, 5.0])
+def test_every_pixel_lies_on_the_wall_far_from_the_origin(bend_radius):
+    spec = load_spec("pirate", base={"depth_pixels": 21})  # not a whole number of tiles
+    pipe, camera = make_pipe(50.0, (60, bend_radius, 30), 3.0), PipeCamera(spec.camera, 1)
+    camera.restart(0, place(spec, pipe, 0))
+    centreline = cKDTree(pipe.frames(np.arange(47, pipe.length, 1e-4))[0])
+    for point, tangent, up in zip(*pipe.frames(np.array([49.9, 50.05, 50.2])), strict=True):
+        for forward in (tangent, -tangent):
+            eye, facing = point + 0.03 * up, np.array([np.cross(up, forward), up, forward]).T
+            depths = camera.render(eye[None], facing.reshape(1, 9)).ravel()
+            seen = np.isfinite(depths)
+            assert seen.mean() > 0.98
+            hits = eye + depths[seen, None] * spec.camera.rays()[seen] @ facing.T
+            assert centreline.query(hits)[0] == pytest.approx(pipe.radius, abs=2e-6)
+    assert np.isposinf(camera.render(np.full((1, 3), np.nan), facing.reshape(1, 9))).all()
 
 
 def test_the_image_is_upright_and_not_mirrored(pirate):
