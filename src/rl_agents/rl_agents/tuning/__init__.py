@@ -1,0 +1,1 @@
+"""Searching a recipe's settings with Ray Tune."""
