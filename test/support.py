@@ -9,10 +9,12 @@ from collections import defaultdict
 
 import numpy as np
 import psutil
+from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
 from crawlers_core import messages, topics
 from crawlers_core.node import CrawlerNode
+from crawlers_core.process import ros_arguments
 from hw_drivers.config import read_hardware
 from pirate_description.course import Course
 from pirate_description.pipe import Pipe
@@ -159,3 +161,41 @@ class Probe(CrawlerNode):
     def statuses(self, node):
         name = f"{self.get_namespace().rstrip('/')}/{node}"
         return [s.message for array in self.heard[topics.DIAGNOSTICS] for s in array.status if s.name == name]
+
+
+AGENT = (sys.executable, "-m", "rl_agents.agent_node")
+
+
+class Robot:
+    """A test in the part of the robot node."""
+
+    def __init__(self, probe, spec, sensors):
+        self.probe, self.spec, self.sensors, self.time = probe, spec, sensors, 0
+        probe.hear(topics.JOINT_COMMANDS, topics.DIAGNOSTICS)
+        probe.speak(topics.ROBOT_DESCRIPTION).out[topics.ROBOT_DESCRIPTION].publish(String(data=spec.urdf))
+        probe.speak(topics.CONTROL, *(topics.BY_SENSOR[name] for name in sensors))
+        probe.out[topics.CONTROL].publish(String(data="policy"))
+        self.settle(0.5)
+
+    def settle(self, seconds=0.02):
+        self.probe.serve_until(time.monotonic() + seconds)
+
+    def send(self, state, seconds, sensors=None):
+        """Publish a state `seconds` after the last, with the joints in another order."""
+        self.time += round(seconds * messages.SECOND)
+        for name in sensors or self.sensors:
+            message = messages.BY_SENSOR[name](self.spec, state, self.time)
+            if name == "joints":
+                self.settle()
+                for field in ("name", "position", "velocity", "effort"):
+                    setattr(message, field, list(getattr(message, field))[::-1])
+            self.probe.out[topics.BY_SENSOR[name]].publish(message)
+
+    def answer(self):
+        heard = self.probe.heard[topics.JOINT_COMMANDS]
+        self.probe.until(lambda: heard and messages.time_of(heard[-1]) == self.time, "a command")
+        return np.where(self.spec.by_position, heard[-1].position, heard[-1].velocity)
+
+
+def agent(policy, tmp_path):
+    return Launch(ros_arguments("", {"policy": str(policy), "speed": 1.0}), tmp_path, AGENT)

@@ -1,7 +1,5 @@
 """The agent node as its own process, with the test playing the robot."""
 
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,49 +7,15 @@ import pytest
 from std_msgs.msg import String
 
 from crawlers_core import messages, topics
-from crawlers_core.backend import TICK
+from crawlers_core.backend import TICK, Health
 from crawlers_core.description import load_spec
-from crawlers_core.process import ros_arguments
+from crawlers_core.state import blank_state
+from crawlers_core.state_node import StatePublisher
 from rl_agents import export
 from rl_agents.environment import Environment
 from rl_agents.learners import make_learner
 from rl_agents.recipe_files import load_recipe
-from support import PATIENCE, Launch
-
-AGENT = (sys.executable, "-m", "rl_agents.agent_node")
-
-
-class Robot:
-    def __init__(self, probe, spec, sensors):
-        self.probe, self.spec, self.sensors, self.time = probe, spec, sensors, 0
-        probe.hear(topics.JOINT_COMMANDS, topics.DIAGNOSTICS)
-        probe.speak(topics.ROBOT_DESCRIPTION).out[topics.ROBOT_DESCRIPTION].publish(String(data=spec.urdf))
-        probe.speak(topics.CONTROL, *(topics.BY_SENSOR[name] for name in sensors))
-        probe.out[topics.CONTROL].publish(String(data="policy"))
-        self.settle(0.5)
-
-    def settle(self, seconds=0.02):
-        self.probe.serve_until(time.monotonic() + seconds)
-
-    def send(self, state, seconds, sensors=None):
-        """Publish a state `seconds` after the last, with the joints in another order."""
-        self.time += round(seconds * messages.SECOND)
-        for name in sensors or self.sensors:
-            message = messages.BY_SENSOR[name](self.spec, state, self.time)
-            if name == "joints":
-                self.settle()
-                for field in ("name", "position", "velocity", "effort"):
-                    setattr(message, field, list(getattr(message, field))[::-1])
-            self.probe.out[topics.BY_SENSOR[name]].publish(message)
-
-    def answer(self):
-        heard = self.probe.heard[topics.JOINT_COMMANDS]
-        self.probe.until(lambda: heard and messages.time_of(heard[-1]) == self.time, "a command")
-        return np.where(self.spec.by_position, heard[-1].position, heard[-1].velocity)
-
-
-def agent(policy, tmp_path):
-    return Launch(ros_arguments("", {"policy": str(policy), "speed": 1.0}), tmp_path, AGENT)
+from support import PATIENCE, Robot, agent
 
 
 def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monkeypatch):
@@ -61,7 +25,7 @@ def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monk
     learner = make_learner(trained_in)
     learner.learn(0.0)
     learner.model.policy.action_net.weight.data *= 60  # so that some actions, and not all, are past their range
-    export.export(learner, recipe, tmp_path, seed=0, steps=0)
+    export.export(learner.export(), recipe, tmp_path, seed=0, steps=0)
 
     quiet = recipe.model_copy(update={"observations": [t.model_copy(update={"noise": 0}) for t in recipe.observations]})
     environment = Environment(quiet, count=1, seed=1)
@@ -76,13 +40,14 @@ def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monk
             if decision % 5 == 4:  # far outside what it was trained on
                 depth = np.resize(np.float32([np.inf, -np.inf, np.nan, 0.0, 50.0]), state.depth.shape)
                 state = replace(state, joint_efforts=state.joint_efforts + 30, depth=depth)
-            seen = learner.normaliser.normalize_obs(np.hstack([pilot.observe(state), environment.privileged()]))
+            numbers = np.hstack([pilot.observe(state), environment.privileged()])
+            seen = learner.normaliser.normalize_obs({"numbers": numbers})
             action, _ = learner.model.predict(seen, deterministic=True)
             [command] = pilot.plan(action)
             robot.send(state, 0.1)
             assert robot.answer() == pytest.approx(command[0], abs=2e-3)
             environment.arena.advance(command, 0.1)
-            clipped_observations += (np.abs(seen) == learner.normaliser.clip_obs).any()
+            clipped_observations += (np.abs(seen["numbers"]) == learner.normaliser.clip_obs).any()
             actions.append(action)
     assert clipped_observations >= 8
     assert 0.1 < (np.abs(actions) == 1).mean() < 0.9
@@ -93,7 +58,7 @@ def test_the_agent_sends_the_trainers_ramps(name, probe, tmp_path, monkeypatch):
     environment = Environment(load_recipe(name, ["robots=16"]))
     learner = make_learner(environment)
     learner.learn(0.0)
-    export.export(learner, environment.recipe, tmp_path, seed=0, steps=0)
+    export.export(learner.export(), environment.recipe, tmp_path, seed=0, steps=0)
     learned = learner.checkpoint()
     best = learned["table"].argmax(axis=1) if "table" in learned else learned["population"][0]
 
@@ -144,3 +109,18 @@ def test_the_agent_refuses_a_robot_that_does_not_match(robot, build, phrase, pro
         assert running.process.wait(PATIENCE) == 2
         assert phrase in running.output()
         assert "Traceback" not in running.output()
+
+
+def test_the_agent_refuses_absolute_poses_from_dead_reckoning(pirate, probe, tmp_path):
+    with agent("pirate-hrl", tmp_path) as running:
+        node = probe()
+        Robot(node, pirate, list(topics.BY_SENSOR))
+        states = StatePublisher(node, pirate, simulated=False)
+        node.until(
+            lambda: running.process.poll() is not None,
+            "the refusal",
+            lambda: states.publish(blank_state(pirate), messages.SECOND, Health(reckoned=True)),
+        )
+        assert running.process.returncode == 2
+        assert "needs absolute poses, and this robot's odom is dead reckoning" in running.output()
+        assert not node.heard[topics.JOINT_COMMANDS]

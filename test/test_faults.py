@@ -130,6 +130,7 @@ def test_the_run_goes_on_through_bad_packets(climbing, fault):
     }
     assert int(values["replies lost"].split()[0]) > 50
     assert (values["lowest voltage (V)"], values["odom"]) == ("5.0", "dead reckoning")
+    assert climbing.node.latest(topics.ODOM).pose.covariance[0] == 1e6
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from rl_agents.environment import Environment
 from rl_agents.evaluation import evaluate
 from rl_agents.learners import make_learner
 from rl_agents.recipe_files import SHIPPED, load_recipe
-from rl_agents.run import CHECKPOINT, read_checkpoint
+from rl_agents.run import CHECKPOINT, check_same_run, new_record, read_checkpoint
+from rl_agents.weights import Network
 from support import CRAWL, PATIENCE, Launch, assert_refused, crawl, wait_until
 
 SMALL = {
@@ -135,7 +136,7 @@ def test_seeds_minutes_and_a_build(tmp_path):
         ("observations=[{name: depth, size: 5}]", "must divide"),
         ("observations=[cell]", "SLAR's legs"),
         ("action.offset.J9=1", "unknown joint"),
-        ("action.period=0.03", "multiple"),
+        ("action.period=0.033", "multiple"),
         ("learner.epochs=0", "learner, epochs"),
         ("learner={kind: ga}", "grid"),
         ("worlds=sharpp", "Did you mean sharp"),
@@ -178,6 +179,19 @@ def test_a_run_of_the_first_release_is_a_policy_and_resumes(name, slar, tmp_path
     after = read_checkpoint(run).curves
     assert all(after[figure][:1] == values for figure, values in before.items())
     assert {len(values) for values in after.values()} == {2}
+
+
+def test_a_released_ppo_checkpoint_still_gives_its_policy(pirate):
+    run = Path(__file__).parent / "released" / "pirate-onboard-run"
+    check_same_run(run, new_record(recipe := load_recipe("pirate-onboard", SMALL["pirate-onboard"]), "", 0, "mujoco"))
+    learner = make_learner(environment := Environment(recipe))
+    learner.restore(read_checkpoint(run).learner)
+    observations = environment.restart()
+    seen = learner.normaliser.normalize_obs({"numbers": np.hstack([observations, environment.privileged()])})
+    stored = Network((run / "policy.onnx").read_bytes(), run).start(4)
+    assert learner.model.predict(seen, deterministic=True)[0] == pytest.approx(stored(observations), abs=1e-5)
+    assert load_policy(str(run), pirate)
+    assert np.isfinite(list(learner.learn(0.5).values())).all()
 
 
 def test_a_recipe_reads_the_same_in_capitals(tmp_path):

@@ -14,7 +14,7 @@ from bringup.trials.trial import RECORD, describe_trial
 from crawlers_core import plugins
 from crawlers_core.description import describe, load_spec, load_world
 from crawlers_core.errors import InputError
-from crawlers_core.files import make_new_folder, write_text
+from crawlers_core.files import make_new_folder, to_yaml, write_text
 from crawlers_core.network import ros_environment
 from crawlers_core.process import Process, python_node
 from crawlers_core.spec import RobotSpec
@@ -23,7 +23,7 @@ from crawlers_core.world import Scene
 from hw_drivers.backend import load_calibration
 from hw_drivers.buses import check_baud
 from hw_drivers.midi.panel import read_panel
-from rl_agents.catalogue import load_policy, robot_of
+from rl_agents.catalogue import load_policy, robot_of, spec_to_drive
 from rl_agents.own_terms import load_terms
 
 
@@ -114,7 +114,11 @@ def plan(settings: Settings, scratch: Path) -> list[Process]:
     """
     if not find_spec("rclpy"):
         raise InputError("rclpy is not installed. Source a ROS 2 installation, or see docs/install.md.")
-    spec = load_spec(settings.robot or (robot_of(settings.policy) if settings.policy else "pirate"), settings.build)
+    if settings.policy:
+        spec = spec_to_drive(settings.policy, settings.robot or robot_of(settings.policy), settings.build)
+    else:
+        spec = load_spec(settings.robot or "pirate", settings.build)
+    write_text(build := scratch / "build.yaml", to_yaml(spec.build))
     scene = load_world(spec, settings.world)(settings.seed)
     partners = _partners(settings, spec, scratch)
     robot = python_node(
@@ -122,7 +126,7 @@ def plan(settings: Settings, scratch: Path) -> list[Process]:
         "crawlers_core.robot_node",
         settings.namespace,
         robot=spec.name,
-        build=settings.build or "",
+        build=str(build),
         backend=settings.backend,
         hardware=settings.hardware or "",
         world=settings.world or "",

@@ -21,8 +21,13 @@ def describe_scores(scores: Mapping[str, Any]) -> dict[str, str]:
     passed = {"Passed": f"{scores['passed']} of {scores['episodes']} on {scores['world']}"}
     passed |= {"Faults": "; ".join(dict.fromkeys(scores["faults"]))} if scores.get("faults") else {}
     hidden = ("speed", "veer", "energy") if "cmd_vel" in scores and "forward" in scores else ("forward", "turn")
-    return passed | {
+    turns = {
+        place.capitalize(): ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
+        for place, shares in scores.get("sub_policies", {}).items()
+    }
+    figures = {
         label: form.format(scale * scores[key])
         for key, (label, form, scale) in FORMS.items()
         if scores.get(key) is not None and key not in hidden
     }
+    return passed | figures | turns

@@ -9,7 +9,7 @@ from crawlers_core.state import Array, Command, State
 from crawlers_core.world import Scene
 
 TICK = 0.02
-"""Seconds between the robot node's states. Every `dt` is a multiple of it."""
+"""Seconds between the robot node's states."""
 
 
 def whole_steps(dt: float, step: float) -> int:
@@ -30,6 +30,8 @@ class Health:
     """False while servos are still waking."""
     missing: Set[str] = frozenset()
     """Sensors whose part of the last state is not to be believed."""
+    reckoned: bool = False
+    """Whether the base's pose is dead reckoning, and not a simulator's or a tracker's."""
     warnings: Sequence[str] = ()
     values: Mapping[str, object] = field(default_factory=dict)
 
@@ -45,6 +47,8 @@ class Backend(ABC):
     """Whether it can give each robot its scene's quirks."""
     waits_for_steps = True
     """Whether time stands still between steps. If not, `step` returns when `dt` has passed since the last state."""
+    resolution = TICK
+    """Every `dt` is a multiple of this."""
     ticks_passed = 1
     """How many ticks the last `live` step took: more than 1 if the caller was late, and 0 if someone paused time."""
 
@@ -73,6 +77,9 @@ class Backend(ABC):
     @abstractmethod
     def set_torque(self, on: bool) -> None:
         """Power the servos where they stand, or let them go limp. An InputError says why it cannot."""
+
+    def retire(self, ids: Array) -> None:  # noqa: B027 (optional)
+        """Nobody will look at these robots again, so they need not be stepped."""
 
     def halt(self) -> None:  # noqa: B027 (optional)
         """The robot has been disarmed: break off anything that `set_torque` began."""

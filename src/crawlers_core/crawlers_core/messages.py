@@ -23,6 +23,8 @@ from crawlers_core.state import Array, Command, State, blank_state, components, 
 SECOND = 10**9
 TICK_NANOSECONDS = round(TICK * SECOND)
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+POSITION_VARIANCES, UNKNOWN = [0, 7, 14], 1e6
+"""Dead reckoning drifts without bound, and `odom` says so with these m² in its pose's covariance."""
 
 
 def stamp(time: int) -> Time:

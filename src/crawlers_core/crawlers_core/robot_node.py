@@ -183,7 +183,7 @@ class RobotNode(CrawlerNode):
             self.get_logger().info("stopped at the end of the course")
 
     def _publish(self) -> None:
-        self._states.publish(self._state, self._time, self._health.missing)
+        self._states.publish(self._state, self._time, self._health)
         control = (
             (self._guard.source or POLICY)
             if self._guard.armed and self._health.ready and not self._restarting

@@ -16,6 +16,12 @@ def to_matrices(quaternions: Array) -> Array:
     return 2 * np.array(halves).transpose(2, 0, 1)
 
 
+def to_euler(matrices: Array) -> Array:
+    """(..., 3) rad about the fixed x, y and z axes, in that order, from (..., 3, 3)."""
+    (xx, _, _), (yx, _, _), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    return np.stack([np.arctan2(zy, zz), np.arctan2(-zx, np.hypot(xx, yx)), np.arctan2(yx, xx)], axis=-1)
+
+
 def headings(quaternions: Array) -> Array:
     """(N,) rad from the world's x to the body's, about the vertical."""
     x, y, z, w = quaternions.T

@@ -1,7 +1,6 @@
 """The half of the robot node that publishes. It is the same for every backend, and so the topics are."""
 
 from collections import deque
-from collections.abc import Set
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,6 +11,7 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
 from crawlers_core import messages, topics
+from crawlers_core.backend import Health
 from crawlers_core.node import CrawlerNode
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import State
@@ -40,8 +40,9 @@ class StatePublisher:
     def clear_path(self) -> None:
         self._poses.clear()
 
-    def publish(self, state: State, time: int, missing: Set[str]) -> None:
-        """A sensor that is `missing` falls silent, which stops a policy that needs it."""
+    def publish(self, state: State, time: int, health: Health) -> None:
+        """A sensor that is missing falls silent, which stops a policy that needs it."""
+        missing = health.missing
         if self._clock:
             self._clock.publish(Clock(clock=messages.stamp(time)))
         if self._camera and "depth" not in missing:
@@ -50,7 +51,10 @@ class StatePublisher:
             publisher.publish(info)
         for name, publisher in self._sensors.items():
             if name not in missing:
-                publisher.publish(messages.BY_SENSOR[name](self._spec, state, time))
+                message = messages.BY_SENSOR[name](self._spec, state, time)
+                if name == "odom" and health.reckoned:
+                    message.pose.covariance[messages.POSITION_VARIANCES] = messages.UNKNOWN
+                publisher.publish(message)
         if "odom" in missing:
             return
         pose, header = messages.pose(state), messages.header(time, "odom")

@@ -151,6 +151,7 @@ class HardwareBackend(Backend):
             warnings=[*health.warnings, *self._sensors.problems()],
             values={**health.values, "odom": "tracker" if self._tracked else "dead reckoning"},
             missing=self._missing,
+            reckoned=not self._tracked,
         )
 
     def close(self) -> None:

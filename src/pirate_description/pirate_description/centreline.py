@@ -105,6 +105,7 @@ class Followers:
         """Put a point in the first piece of a new pipe."""
         if (missing := pipe.table.size - self.tables.shape[1]) > 0:
             self.tables = np.pad(self.tables, ((0, 0), (0, missing)))
+        self.tables[index] = 0.0
         self.tables[index, : pipe.table.size] = pipe.table.ravel()
         self.rows[index] = 0
 

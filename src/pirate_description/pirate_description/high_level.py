@@ -8,7 +8,7 @@ import numpy as np
 from crawlers_core.limits import SQUEEZE_SPEED
 from crawlers_core.manual import Manual, Sticks
 from crawlers_core.spec import RobotSpec
-from crawlers_core.state import Command, State
+from crawlers_core.state import Array, Command, State
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,23 @@ GRIPS = {
 }
 ACTIONS = (*GRIPS, "reverse-wheels", "pass")
 
-WHEEL_SIGNS = {1: [1, -1, 1], 0: [1, 1, 1], -1: [-1, 1, -1]}
-"""By grip: a wheel on the opposite wall turns the other way."""
+WHEEL_SIGNS = np.array([[1, 1, 1], [1, -1, 1], [-1, 1, -1]])
+"""By grip, 0, 1 or −1: a wheel on the opposite wall turns the other way."""
 STRAIGHTENING = 4.0
 """1/s. A V that is merely told to stop stays clamped, by its spring and its servo's integral."""
 TURNING_SPEED = 0.8
 """rad/s of roll and of tilt at full stick."""
+
+
+def gripping(angles: Array, grips: Array, rolling: Array) -> Command:
+    """For (N, 2) grips of the front and the rear, and (N,) rad/s of the wheels. Roll and tilt are left at 0."""
+    command = np.zeros_like(angles)
+    for half, grip in zip((FRONT, REAR), grips.T, strict=True):
+        command[:, half.apex] = np.where(grip, grip * SQUEEZE_SPEED, -STRAIGHTENING * angles[:, half.apex])
+        # The root follows at half the apex's angle, which keeps the V's feet on the middle module's wall.
+        command[:, half.root] = -STRAIGHTENING * (angles[:, half.apex] / 2 + angles[:, half.root])
+        command[:, [*half.wheels]] = rolling[:, None] * WHEEL_SIGNS[grip]
+    return command
 
 
 class HighLevel(Manual):
@@ -89,14 +100,9 @@ class HighLevel(Manual):
         return super().overridden(command, allowed, state)
 
     def command(self, state: State, sticks: Sticks, dt: float) -> Command:
-        command, angles = np.zeros(len(self._spec.joints)), state.joint_positions[0]
-        for half in (FRONT, REAR):
-            grip, bent = self._grips[half.apex], [half.apex, half.root]
-            # The root follows at half the apex's angle, which keeps the V's feet on the middle module's wall.
-            command[half.apex] = grip * SQUEEZE_SPEED if grip else -STRAIGHTENING * angles[half.apex]
-            command[half.root] = STRAIGHTENING * (-angles[bent] @ [0.5, 1])
-            rolling = self._direction * sticks.forward * self._spec.full_scale[[*half.wheels]]
-            command[[*half.wheels]] = rolling * WHEEL_SIGNS[grip]
+        grips = np.array([[self._grips[half.apex] for half in (FRONT, REAR)]])
+        rolling = self._direction * sticks.forward * self._spec.full_scale[[FRONT.wheels[0]]]
+        [command] = gripping(state.joint_positions, grips, rolling)
         turned = self._stopped[0, [ROLL, TILT]] + TURNING_SPEED * dt * np.array([sticks.roll, -sticks.tilt])
         command[[ROLL, TILT]] = self._stopped[0, [ROLL, TILT]] = np.clip(
             turned, *self._spec.command_range[:, [ROLL, TILT]]

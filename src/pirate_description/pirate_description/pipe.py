@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crawlers_core.state import Array
 from pirate_description.course import Course
@@ -26,12 +27,13 @@ RING_ANGLE = math.radians(7.5)
 
 
 class Pipe:
-    """Starts at the origin."""
-
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Course, origin: ArrayLike = (0, 0, 0), heading: float = 0.0) -> None:
+        """It starts at `origin`, and is turned by `heading` rad about the vertical."""
         self.course = course
         self.radius = course.diameter / 2
-        frame, point, distance = np.array(_FIRST_FRAME[course.start]), np.zeros(3), 0.0
+        cos, sin = math.cos(heading), math.sin(heading)
+        frame = np.array(_FIRST_FRAME[course.start]) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
+        point, distance = np.array(origin, dtype=float), 0.0
         rows: list[list[float]] = []
         self._ups: list[Array] = []
         self._segment_numbers: list[int] = []

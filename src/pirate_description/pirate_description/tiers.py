@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,12 +11,18 @@ from pirate_description.pipe import Pipe
 
 Range = tuple[float, float]
 END = Segment(straight=0.8)
+STARTS: tuple[Literal["horizontal", "up", "down"], ...] = "horizontal", "up", "down"
 
 
 def _static(rng: np.random.Generator) -> Pipe:
     """The thesis's course: horizontal, a bend up, a bend left."""
     up, left = (Segment(bend=Bend(angle=90, radius=0.3, direction=direction)) for direction in (0, 90))
     return Pipe(Course(diameter=0.1, segments=[END, up, END, left, END]))
+
+
+def _riser(rng: np.random.Generator) -> Pipe:
+    """The thesis's test of feasibility: horizontal, and a bend up."""
+    return Pipe(Course(diameter=0.1, segments=_static(rng).course.segments[:3]))
 
 
 @dataclass(frozen=True)
@@ -41,13 +48,29 @@ class RandomTier:
             segments += [Segment(bend=bend), Segment(straight=rng.uniform(*self.straight))]
         return Course(
             diameter=diameter,
-            start=("horizontal", "up", "down")[rng.integers(3)],
+            start=STARTS[rng.integers(3)],
             friction=rng.uniform(*self.friction),
             segments=[*segments[:-1], END],
         )
 
 
+@dataclass(frozen=True)
+class Domain:
+    """A piece of a `sharp` course for a sub-policy to learn in, put anywhere so that its position says nothing."""
+
+    straight: Range
+    bend: bool = False
+
+    def __call__(self, rng: np.random.Generator) -> Pipe:
+        segments = [Segment(straight=rng.uniform(*self.straight))]
+        if self.bend:
+            segments += [Segment(bend=Bend(angle=90, radius=0.1, direction=rng.uniform(-180, 180))), END]
+        course = Course(diameter=0.1, start=STARTS[rng.integers(3)], segments=segments)
+        return Pipe(course, rng.uniform(-2, 2, 3), rng.uniform(-np.pi, np.pi))
+
+
 TIERS: dict[str, Callable[[np.random.Generator], Pipe]] = {
+    "riser": _riser,
     "static": _static,
     "wide": RandomTier(radius=(3, 3), straight=(0.5, 0.8)),
     "sharp": RandomTier(radius=(1, 1), straight=(0.5, 0.8)),
@@ -56,4 +79,6 @@ TIERS: dict[str, Callable[[np.random.Generator], Pipe]] = {
     "drill": RandomTier(
         radius=(0.95, 1.3), straight=(0.15, 0.5), bends=8, diameter=(0.095, 0.105), friction=(0.45, 0.9)
     ),
+    "straight": Domain(straight=(1.0, 1.4)),
+    "entry": Domain(straight=(0.45, 0.55), bend=True),
 }

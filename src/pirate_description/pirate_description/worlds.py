@@ -12,8 +12,8 @@ from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array
 from crawlers_core.world import Scene, World
 from pirate_description.course import MAX_LENGTH, read_course
-from pirate_description.pipe import LENGTH, RING_ANGLE, TANGENT, TURN, Pipe
-from pirate_description.tiers import TIERS
+from pirate_description.pipe import LENGTH, RING_ANGLE, START, TANGENT, TURN, Pipe
+from pirate_description.tiers import TIERS, Domain
 
 LEAN_RANGE = math.radians(10), math.radians(65)
 """How steeply the links of a V may lean: any flatter and they rub, any steeper and the apex meets its end stop."""
@@ -49,8 +49,11 @@ class PipeScene(Scene):
         return {"course": self.pipe.course.as_file()}
 
 
-def place(spec: RobotSpec, pipe: Pipe, roll: float, source: object = "the course") -> PipeScene:
-    """The robot just inside the pipe with both Vs touching the wall, rolled by `roll` rad about the pipe's axis."""
+def place(spec: RobotSpec, pipe: Pipe, roll: float, source: object = "the course", twist: float = 0.0) -> PipeScene:
+    """The robot just inside the pipe with both Vs touching the wall.
+
+    It is rolled by `roll` rad about the pipe's axis, and its front by `twist` more.
+    """
     from scipy.spatial.transform import Rotation  # slow to import, and the agent node never gets here
 
     link, wheel = float(spec.build["link_length"]), float(spec.build["wheel_radius"])
@@ -73,12 +76,13 @@ def place(spec: RobotSpec, pipe: Pipe, roll: float, source: object = "the course
         raise InputError(f"{source}: the pipe is hardly longer than the robot. Add {start + 0.1 - goal:.2f} m or more.")
 
     forward, first_up = pipe.table[0, TANGENT:TURN], pipe.table[0, TURN : TURN + 3]
-    first_left = np.array([0.0, -1.0 if pipe.course.start == "down" else 1.0, 0.0])
+    first_left = first_up[[1, 2, 0]] * forward[[2, 0, 1]] - first_up[[2, 0, 1]] * forward[[1, 2, 0]]  # np.cross is slow
     up = math.cos(roll) * first_up - math.sin(roll) * first_left
     left = math.cos(roll) * first_left + math.sin(roll) * first_up
-    bent = {"J1": 2 * lean, "J2": -lean, "J4": -lean, "J5": 2 * lean, "J6": -lean}
+    front = math.asin(math.sin(lean) * math.cos(twist)) if twist else lean  # it spans a chord, not the diameter
+    bent = {"J1": 2 * lean, "J2": -lean, "J3": twist, "J4": -front, "J5": 2 * front, "J6": -front}
     return PipeScene(
-        base_position=start * forward - (pipe.radius - wheel) * up,
+        base_position=pipe.table[0, START:TANGENT] + start * forward - (pipe.radius - wheel) * up,
         base_orientation=Rotation.from_matrix(np.array([forward, left, up]).T).as_quat(),
         joint_positions=np.array([bent.get(name, 0.0) for name in spec.joint_names]),
         friction=pipe.course.friction,
@@ -110,6 +114,7 @@ def pipe_world(spec: RobotSpec, name: str) -> World:
     def draw(seed: int) -> Scene:
         rng = np.random.default_rng(seed)
         roll = rng.uniform(-np.pi, np.pi)
-        return place(spec, fixed or TIERS[name.lower()](rng), roll, name)
+        twist = rng.uniform(-1, 1) if isinstance(tier, Domain) else 0.0
+        return place(spec, fixed or TIERS[name.lower()](rng), roll, name, twist)
 
     return draw

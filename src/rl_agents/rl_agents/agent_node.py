@@ -1,5 +1,6 @@
 """The agent node: runs any policy on whichever robot publishes in its namespace."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from crawlers_core import messages, topics
 from crawlers_core.description import load_world
+from crawlers_core.errors import InputError
 from crawlers_core.guard import POLICY
 from crawlers_core.node import CrawlerNode, run_node
 from crawlers_core.spec import RobotSpec
@@ -45,13 +47,22 @@ class AgentNode(CrawlerNode):
             spec,
             [name for name in topics.BY_SENSOR if name in policy.sensors and name != "joints"],
         )
+        self._policy = policy
         self._driver = Driver(policy, self._speed, [self._seed], lambda seed: load_world(spec, self._world)(seed))
         self.listen(topics.CONTROL, self._on_control)
         self.listen(topics.CMD_VEL, self._on_cmd_vel, depth=1)
         # Callbacks that are ready together run in this order, so the joints come last.
         for name in self._sensors:
-            self.listen(topics.BY_SENSOR[name], partial(self._latest.__setitem__, name), depth=1)
+            self.listen(topics.BY_SENSOR[name], partial(self._on_sensor, name), depth=1)
         self.listen(topics.JOINT_STATES, self._on_joints, depth=1)
+
+    def _on_sensor(self, name: str, message: Any) -> None:
+        if name == "odom" and message.pose.covariance[messages.POSITION_VARIANCES].max() >= messages.UNKNOWN:
+            raise InputError(
+                f"the policy {Path(self._name).name} needs absolute poses, and this robot's odom is dead reckoning. "
+                "Name a tracker in the hardware file, or use a policy that needs none."
+            )
+        self._latest[name] = message
 
     def _on_control(self, message: Any) -> None:
         self._enabled = message.data == POLICY
@@ -80,15 +91,19 @@ class AgentNode(CrawlerNode):
             self._report("stopped: a sensor's reading is missing or not finite", failing=True)
             return
         self._commands.publish(messages.joint_commands(self._spec, command, self._time))
-        self._report("driving" if self._driver.moving else "holding: no speed is asked for")
+        if not self._driver.moving:
+            self._report("holding: no speed is asked for")
+        elif names := self._policy.sub_policies:
+            self._report(f"driving: {names[self._policy.driving[0]]}", {"sub-policy": names[self._policy.driving[0]]})
+        else:
+            self._report("driving")
 
-    def _report(self, summary: str, failing: bool = False) -> None:
+    def _report(self, summary: str, values: Mapping[str, str] | None = None, failing: bool = False) -> None:
         if summary != self._reported or abs(self._time - self._reported_at) >= messages.SECOND:
             self._reported, self._reported_at = summary, self._time
             level, name = messages.ERROR if failing else messages.OK, self.get_fully_qualified_name()
-            self._diagnostics.publish(
-                messages.diagnostics(self._time, name, level, summary, {"policy": Path(self._name).name})
-            )
+            values = {"policy": Path(self._name).name, **(values or {})}
+            self._diagnostics.publish(messages.diagnostics(self._time, name, level, summary, values))
 
 
 def main() -> None:

@@ -18,9 +18,12 @@ class Arena:
         self.backend, self.spec = backend, backend.spec
         self.task: Task = plugins.load("task", self.spec.name)(self.spec, backend.count)
         self.faults: list[str] = []
+        self.scenes: dict[int, Scene] = {}
+        self._owed = 0.0
 
     def restart(self, ids: Array, scenes: Sequence[Scene]) -> None:
         self.state = self.backend.reset(ids, scenes)
+        self.scenes.update(zip(ids.tolist(), scenes, strict=True))
         self.task.restart(ids, scenes, self.state)
 
     def advance(self, command: Command, dt: float) -> None:
@@ -28,6 +31,10 @@ class Arena:
 
     def play(self, commands: Array, dt: float) -> None:
         """Each of (frames, N, joints) commands stands for `dt`. The limits and the task see only the two ends."""
+        # As in the agent node, 50 ms on a backend that ticks every 20 is 40 and 60 by turns.
+        if abs((steps := dt / self.backend.resolution) - round(steps)) > 1e-6:
+            whole, self._owed = divmod(round(steps + self._owed, 6), 1)
+            dt = whole * self.backend.resolution
         self.state = self.backend.play(limit(self.spec, commands, self.state.joint_positions), dt)
         self.task.update(self.state, dt * len(commands))
         if fault := self.backend.health().fault:  # it would have stopped the robot

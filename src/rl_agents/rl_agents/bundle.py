@@ -14,9 +14,11 @@ from crawlers_core.files import read_stored, write_text
 from crawlers_core.spec import Build, RobotSpec
 from crawlers_core.state import Array, Command, State, blank_state
 from crawlers_core.world import World
+from rl_agents.actions.mixed import HierarchyActions
+from rl_agents.hierarchy import Turns
 from rl_agents.pilot import Interface, Pilot
 from rl_agents.policy import Policy
-from rl_agents.weights import TABLE, network_decider, read_table, table_decider
+from rl_agents.weights import MASTER, TABLE, Network, Table, read_table
 
 MANIFEST = "policy.json"
 MAX_WEIGHT_BYTES = 256 * 2**20
@@ -28,12 +30,16 @@ class Manifest(Interface):
     build: Build
     joints: list[str]
     sensors: list[str]
+    absolute_pose: bool = False
+    """Whether it needs a simulator's or a tracker's `odom`, and so cannot run on dead reckoning."""
     control_rate: float
     """Decisions a second."""
     full_speed: float = Field(gt=0)
     weights: Literal["policy.onnx", "policy.csv"]
     sha256: str
     """Of the weights."""
+    master_sha256: str | None = None
+    """Of a hierarchy's master. The weights are then its sub-policies'."""
     recipe: dict[str, Any]
     backend: str
     """What it was trained on."""
@@ -54,16 +60,16 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _read_weights(folder: Path, manifest: Manifest) -> bytes:
-    path = folder / manifest.weights
+def read_weights(folder: Path, manifest: Manifest, master: bool = False) -> bytes:
+    path = folder / (MASTER if master else manifest.weights)
     if not path.is_file():
         raise InputError(f"{path} is missing. Copy the bundle's whole folder.")
     if path.stat().st_size > MAX_WEIGHT_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_WEIGHT_BYTES >> 20} MiB.")
     content = path.read_bytes()
-    if manifest.weights == TABLE:
+    if path.name == TABLE:
         content = content.replace(b"\r\n", b"\n")  # git on Windows does this to text
-    if digest(content) != manifest.sha256:
+    if digest(content) != (manifest.master_sha256 if master else manifest.sha256):
         raise InputError(
             f"{path} is not the file that {MANIFEST} was written for: it is cut short or changed. Copy it again."
         )
@@ -75,7 +81,7 @@ def read_q_table(folder: Path) -> Array:
     manifest = read_manifest(folder)
     if manifest.weights != TABLE or manifest.recipe.get("learner", {}).get("kind") not in ("qtable", "model"):
         raise InputError(f"the policy {folder.resolve().name} is not a Q-table. Start from one such as slar-qtable.")
-    return read_table(_read_weights(folder, manifest), (manifest.table_rows, manifest.action.choices), folder / TABLE)
+    return read_table(read_weights(folder, manifest), (manifest.table_rows, manifest.action.choices), folder / TABLE)
 
 
 def _check_fit(manifest: Manifest, spec: RobotSpec, folder: Path) -> None:
@@ -116,22 +122,40 @@ class BundlePolicy(Policy):
         self.period = manifest.action.period / manifest.action.frames
         self.sensors, self.full_speed = manifest.needed_sensors, manifest.full_speed
         self.steers = manifest.steers
-        content, source = _read_weights(folder, manifest), folder / manifest.weights
-        outputs = manifest.action.width(spec)
+        content, source, action = read_weights(folder, manifest), folder / manifest.weights, manifest.action
+        self._weights: Table | Network
         if manifest.weights == TABLE:
-            table = read_table(content, (manifest.table_rows, outputs), source)
-            self._decide = table_decider(table, chooses=bool(manifest.action.choices))
-        else:
-            width = Pilot(spec, manifest, 1).observe(blank_state(spec)).shape[1]
-            self._decide = network_decider(content, (width, outputs), source)
+            table = read_table(content, (manifest.table_rows, action.width(spec)), source)
+            self._weights = Table(table, chooses=bool(action.choices))
+            return
+        width = Pilot(spec, manifest, 1).observe(blank_state(spec)).shape[1]
+        if isinstance(action, HierarchyActions):
+            self.sub_policies, width = action.names, width + len(action.names)
+            self._master = Network(read_weights(folder, manifest, master=True), folder / MASTER).check(width + 1, 1)
+        self._weights = Network(content, source).check(width, len(action.branches(spec)))
 
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
-        self._pilot = Pilot(self.spec, self.manifest, len(seeds))
+        self._pilot, self._decide = Pilot(self.spec, self.manifest, len(seeds)), self._weights.start(len(seeds))
         self._pilot.restart(np.arange(len(seeds)), state)
         self._planned: list[Command] = []
+        if isinstance(action := self.manifest.action, HierarchyActions):
+            self._turns, self._choose = Turns(self.spec, action, self._pilot.memory), self._master.start(len(seeds))
+            self._before, self.driving = state, self._pilot.memory.sub_policy
+
+    def _through_master(self, observations: Array, state: State) -> Array:
+        """What the sub-policies see, once the master has had its say."""
+        turns = self._turns
+        turns.count(self._before, state)
+        self._before = state
+        if turns.due.all():
+            turns.begin(self._choose(turns.for_master(observations))[:, 0])
+        return turns.for_sub_policies(observations)
 
     def command(self, state: State) -> Command:
         if not self._planned:
             self._pilot.ask(self.asked)
-            self._planned = list(self._pilot.plan(self._decide(self._pilot.observe(state))))
+            observations = self._pilot.observe(state)
+            if self.sub_policies:
+                observations = self._through_master(observations, state)
+            self._planned = list(self._pilot.plan(self._decide(observations)))
         return self._planned.pop(0)

@@ -33,11 +33,18 @@ def robot_of(name: str) -> str:
     return read_manifest(folder).robot if folder else plugins.load("baseline", name.lower()).robot
 
 
+def spec_to_drive(name: str, robot: str, build_file: str | Path | None) -> RobotSpec:
+    """The given build. Images are resampled from any camera, so unless it says, their size is the policy's."""
+    manifest = read_manifest(folder) if (folder := bundle_folder(name)) else None
+    trained_on = manifest.build if manifest and manifest.robot == robot else {}
+    return load_spec(robot, build_file, {key: value for key, value in trained_on.items() if key == "depth_pixels"})
+
+
 def spec_for(name: str, build_file: Path | None = None) -> RobotSpec:
     """The robot to score a policy on: the given build, or else the one that it was trained on."""
     folder = bundle_folder(name)
     if build_file or not folder:
-        return load_spec(robot_of(name), build_file)
+        return spec_to_drive(name, robot_of(name), build_file)
     manifest = read_manifest(folder)
     return describe(manifest.robot).spec(manifest.build, folder / MANIFEST)
 

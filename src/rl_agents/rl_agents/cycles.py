@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from crawlers_core.state import Array
-from rl_agents.actions import GRID_SIDE, GridActions, moved_cells
+from rl_agents.actions.grid import GRID_SIDE, GridActions, moved_cells
 from rl_agents.environment import Environment
 from rl_agents.recipe import Episode, Recipe
 

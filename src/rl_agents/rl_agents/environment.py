@@ -1,6 +1,7 @@
 """A recipe as a batch of learning problems: actions in, observations and rewards out."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from crawlers_core.backend import Backend
 from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from crawlers_core.state import Array
-from crawlers_core.world import FIRST_TRAINING_SEED
+from crawlers_core.world import FIRST_TRAINING_SEED, Scene
 from rl_agents.arena import Arena, simulator
 from rl_agents.pilot import Pilot
 from rl_agents.randomisation import conditions
@@ -54,23 +55,30 @@ class Environment:
         self._randomisation = recipe.randomise if backend.has_quirks else None
         self.pilot = Pilot(self.spec, recipe, self.count)
         self.arena = Arena(backend)
-        self._best, self._best_at, self._tracker_error = np.zeros((3, self.count))
+        self._best, self._best_at, self._tracker_error, self._setback = np.zeros((4, self.count))
         self._error, self._conditions = np.zeros((self.count, 3)), np.zeros((self.count, 4))
         self._sums: dict[str, float] = defaultdict(float)
         self.steps = 0
 
-    def restart(self, ids: Array | None = None, alike: bool = False) -> Array:
-        """Start new episodes, by default for all, and return their first observations. `alike` gives all one scene."""
+    def draw_seeds(self, count: int) -> list[int]:
+        """Of scenes that nobody is scored on."""
+        return self.rng.integers(FIRST_TRAINING_SEED, 2**62, count).tolist()
+
+    def restart(self, ids: Array | None = None, alike: bool = False, scenes: Sequence[Scene] = ()) -> Array:
+        """Start new episodes, by default for all, and return their first observations.
+
+        Without `scenes` they are in the recipe's worlds, and `alike` gives all one scene.
+        """
         ids = np.arange(self.count) if ids is None else ids
-        seeds = self.rng.integers(FIRST_TRAINING_SEED, 2**62, 1 if alike else len(ids)).tolist()
-        scenes = [self._worlds[seed % len(self._worlds)](seed) for seed in seeds]
+        seeds = [] if scenes else self.draw_seeds(1 if alike else len(ids))
+        scenes = [*scenes, *(self._worlds[seed % len(self._worlds)](seed) for seed in seeds)]
         if self._randomisation:
             scenes = [self._randomisation.vary(scene, self.rng) for scene in scenes]
             self._conditions[ids] = [conditions(scene) for scene in scenes]
         self.arena.restart(ids, scenes * len(ids) if alike else scenes)
         self.pilot.restart(ids, self.arena.state)
         self._ask(ids)
-        self._best[ids] = self._best_at[ids] = self._error[ids] = 0.0
+        self._best[ids] = self._best_at[ids] = self._error[ids] = self._setback[ids] = 0.0
         return self.pilot.observe(self.arena.state, ids, self.rng)
 
     def _ask(self, ids: Array) -> None:
@@ -85,7 +93,7 @@ class Environment:
 
     def _carry_out(self, actions: Array) -> Outcome:
         arena, task, period = self.arena, self.arena.task, self.recipe.action.period
-        previous_command, travelled = self.pilot.memory.last_command, task.travel
+        before, previous_command, travelled = arena.state, self.pilot.memory.last_command, task.travel
         commands = self.pilot.plan(actions)
         early, dt = len(commands) * 3 // 4 * ("late_progress" in self.recipe.rewards), period / len(commands)
         first = late = self._tracked(fresh=False)
@@ -94,18 +102,21 @@ class Environment:
             late = self._tracked()
         arena.play(commands[early:], dt)
         last = self._tracked()
-        error = (task.travel - travelled) / period - np.insert(self.pilot.memory.asked, 1, 0.0, axis=1)
+        error = (task.travel - travelled) / period
+        error[:, ::2] -= self.pilot.memory.asked
         self._error += (error - self._error) * -np.expm1(-period / SMOOTHING)
         speeds = (last - first) / period, (last - late) / (period - early * dt)
-        return Outcome(self.spec, task, arena.state, *speeds, self._error, self.pilot.memory, previous_command)
+        memory = self.pilot.memory
+        return Outcome(self.spec, task, arena.state, *speeds, self._error, memory, previous_command, before, period)
 
-    def step(self, actions: Array) -> Step:
+    def step(self, actions: Array, weights: Mapping[str, Array] | None = None) -> Step:
+        """`weights` stand in for the recipe's `rewards`, with one for each robot."""
         if not np.isfinite(actions).all():
             raise ValueError("an action is not finite")
         outcome, failed = self._carry_out(actions), self.arena.task.failed
-        terms = {
-            name.partition("@")[0]: weight * REWARDS[name](outcome) for name, weight in self.recipe.rewards.items()
-        }
+        weighed = weights or self.recipe.rewards
+        terms = {name.partition("@")[0]: weight * REWARDS[name](outcome) for name, weight in weighed.items()}
+        self._setback -= np.minimum(terms.get("main", 0.0), 0.0)
         rewards, speeds = np.sum(list(terms.values()), axis=0), outcome.speed
         self.steps += self.count
         for name, values in (("speed", speeds), ("reward", rewards), *((f"reward/{n}", v) for n, v in terms.items())):
@@ -122,6 +133,7 @@ class Environment:
         gained = task.distance > self._best + 0.01
         self._best[gained], self._best_at[gained] = task.distance[gained], task.elapsed[gained]
         stalled = task.elapsed - self._best_at > (episode.patience or np.inf)
+        stalled |= self._setback > (episode.negative_reward or np.inf)
         return task.arrived | stalled | (task.elapsed > episode.seconds - 1e-6)
 
     def privileged(self) -> Array:

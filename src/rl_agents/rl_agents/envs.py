@@ -12,6 +12,12 @@ from rl_agents.environment import Environment
 from rl_agents.recipe_files import load_recipe
 
 
+def action_box(branches: Sequence[int]) -> gym.spaces.Box:
+    """From −1 to 1, or for a choice from 0 to its last index."""
+    low, high = np.array([(0, choices - 1) if choices else (-1, 1) for choices in branches], dtype=np.float32).T
+    return gym.spaces.Box(low, high)
+
+
 def spaces(environment: Environment) -> tuple[gym.Space[Any], gym.Space[Any]]:
     """One robot's observation space and action space."""
     rows, choices = environment.recipe.table_rows, environment.recipe.action.choices
@@ -19,9 +25,7 @@ def spaces(environment: Environment) -> tuple[gym.Space[Any], gym.Space[Any]]:
     largest = np.finfo(np.float32).max
     return (
         gym.spaces.Discrete(rows) if rows else gym.spaces.Box(-largest, largest, (width,)),
-        gym.spaces.Discrete(choices)
-        if choices
-        else gym.spaces.Box(-1, 1, (environment.recipe.action.width(environment.spec),)),
+        gym.spaces.Discrete(choices) if choices else action_box(environment.recipe.action.branches(environment.spec)),
     )
 
 

@@ -6,19 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from crawlers_core.spec import RobotSpec
-from crawlers_core.state import Array, State
+from crawlers_core import plugins
+from crawlers_core.state import Array
 from crawlers_core.world import World
 from rl_agents.arena import Arena, simulator
 from rl_agents.policy import Policy
+from rl_agents.rewards import power
 
 AT_ONCE = 256
-
-
-def _power(spec: RobotSpec, state: State) -> Array:
-    """(N,) watts that ideal DC motors would draw: the work they do, never recovered, and their copper loss."""
-    work = np.maximum(state.joint_efforts * state.joint_velocities, 0)
-    return (work + state.joint_efforts**2 / spec.per_joint("velocity_gain")).sum(axis=1)
 
 
 def _episodes(
@@ -30,12 +25,15 @@ def _episodes(
     arena.restart(np.arange(count), scenes)
     policy.start(arena.state, seeds, world)
     joules, change, squared_torque = np.zeros(count), np.zeros(count), np.zeros((count, len(spec.joints)))
+    turns = np.zeros((count, len(task.places), len(policy.sub_policies)))
     results: dict[str, Array] = {}
     running, previous = np.ones(count, dtype=bool), None
     while running.any():
         command = policy.command(arena.state)
+        if policy.sub_policies:
+            turns[np.arange(count), task.place(), policy.driving] += policy.period
         arena.advance(command, policy.period)
-        joules += _power(spec, arena.state) * policy.period
+        joules += power(spec, arena.state) * policy.period
         squared_torque += arena.state.joint_efforts**2 * policy.period
         if previous is not None:
             change += (np.abs(command - previous) / spec.full_scale).mean(axis=1)
@@ -49,14 +47,16 @@ def _episodes(
                 "load": (np.sqrt(squared_torque / task.elapsed[:, None]) / spec.per_joint("hold_torque")).max(axis=1),
                 "joules": joules,
                 "metres": task.distance,
+                "turns": turns,
             }
             for name, values in figures.items():
-                results.setdefault(name, np.zeros(count))[ending] = values[ending]
+                results.setdefault(name, np.zeros(values.shape))[ending] = values[ending]
             running &= ~ending
             ended(int(ending.sum()))
         if running.any() and len(done := np.flatnonzero(task.over)):
-            # A batch steps every robot, and one that has driven out of its pipe would tumble until it blew up.
+            # If it is still stepped, one that has driven out of its pipe would tumble until it blew up.
             arena.restart(done, [scenes[i] for i in done])
+            arena.backend.retire(done)
     return results
 
 
@@ -85,8 +85,16 @@ def evaluate(policy: Policy, world: World, episodes: int, *where: Any, **options
     """The scores over all the episodes. The arguments are those of `play`."""
     results, faults = play(policy, world, episodes, *where, **options)
     passed, joules, metres = (float(results.pop(name).sum()) for name in ("passed", "joules", "metres"))
+    turns = results.pop("turns").sum(axis=0)
     means = {name: float(values.mean()) for name, values in results.items()}
     means["energy"] = joules / metres if metres > 0 else np.nan
     # Hobby servos report no torque, so they have no load and no energy.
     figures = {name: value if np.isfinite(value) else None for name, value in means.items()}
-    return {"episodes": episodes, "passed": int(passed), **figures, "faults": faults}
+    scores: dict[str, Any] = {"episodes": episodes, "passed": int(passed), **figures, "faults": faults}
+    if policy.sub_policies:
+        scores["sub_policies"] = {
+            place: dict(zip(policy.sub_policies, (seconds / seconds.sum()).tolist(), strict=True))
+            for place, seconds in zip(plugins.load("task", policy.spec.name).places, turns, strict=True)
+            if seconds.any()
+        }
+    return scores

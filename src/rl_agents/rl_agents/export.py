@@ -1,6 +1,7 @@
-"""From a learner to a scored bundle."""
+"""From a learner's files to a scored bundle."""
 
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from crawlers_core.description import load_world
@@ -9,9 +10,9 @@ from crawlers_core.spec import RobotSpec
 from rl_agents import bundle
 from rl_agents.calibration import measure_response
 from rl_agents.evaluation import evaluate
-from rl_agents.learners.base import Learner
 from rl_agents.recipe import Recipe
 from rl_agents.response import Response
+from rl_agents.weights import MASTER
 
 SCORED_EPISODES, SCORED_SEED = 20, 1_000_000
 SLOWEST = 0.01
@@ -35,14 +36,16 @@ def _with_response(manifest: bundle.Manifest, spec: RobotSpec, folder: Path) -> 
 
 
 def export(
-    learner: Learner, recipe: Recipe, folder: Path, seed: int, steps: int, backend: str = "mujoco"
+    files: Mapping[str, bytes], recipe: Recipe, folder: Path, seed: int, steps: int, backend: str = "mujoco"
 ) -> bundle.Manifest:
     """Write the bundle, then score it as exported on scenes that training never draws."""
     spec = recipe.spec()
     # A gait's full speed is whatever it turns out to be.
     known_speed = spec.top_cmd_vel[0] if recipe.told_cmd_vel else spec.measures.get("rim_speed")
-    with replacing(folder / learner.weights_file) as draft:
-        learner.export(draft)
+    for name, content in files.items():
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
+    weights = next(iter(files))
     manifest = bundle.Manifest.model_validate(
         {
             "observations": recipe.observations,
@@ -52,10 +55,12 @@ def export(
             "build": spec.build,
             "joints": spec.joint_names,
             "sensors": recipe.needed_sensors,
+            "absolute_pose": "odom" in recipe.needed_sensors,
             "control_rate": 1 / recipe.action.period,
             "full_speed": known_speed or SLOWEST,
-            "weights": learner.weights_file,
-            "sha256": bundle.digest((folder / learner.weights_file).read_bytes()),
+            "weights": weights,
+            "sha256": bundle.digest(files[weights]),
+            "master_sha256": bundle.digest(files[MASTER]) if MASTER in files else None,
             "recipe": recipe.stored(),
             "backend": backend,
             "seed": seed,

@@ -23,12 +23,18 @@ class Memory:
         """rad in the IMU's frame: where the turns that were asked for lead."""
         self.phase = np.zeros(count)
         """rad through a gait's cycle."""
+        self.joint_positions = np.zeros((count, joints))
+        """As last observed."""
+        self.modes = np.zeros((count, 3), dtype=np.int64)
+        """What high-level actions have left in force: the front's and the rear's grip, and the wheels' direction."""
+        self.sub_policy = np.zeros(count, dtype=np.int64)
+        """Which one of a hierarchy's is driving."""
 
     def restart(self, spec: RobotSpec, ids: Array, state: State, rest: Array | float) -> None:
         self.last_command[ids] = rest
         self.first_pose[ids] = np.where(spec.by_position, state.joint_positions[ids], 0.0)
         self.heading[ids] = headings(state.imu_orientation[ids])
-        self.decisions[ids] = self.phase[ids] = 0
+        self.decisions[ids] = self.phase[ids] = self.sub_policy[ids] = 0
 
     def heading_error(self, state: State) -> Array:
         """(N,) rad that remain to be turned to the left."""

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from pydantic import BaseModel, Field, model_validator
 from crawlers_core import topics
 from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.files import lower_keys
-from crawlers_core.rotations import to_matrices
+from crawlers_core.rotations import to_euler, to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
-from rl_agents.actions import GRID_SIDE, grid_cells
+from pirate_description.posture import Posture, posture
+from rl_agents.actions.grid import GRID_SIDE, grid_cells
 from rl_agents.memory import Memory
 
 
@@ -23,6 +25,11 @@ class Senses:
     spec: RobotSpec
     state: State
     memory: Memory
+
+    @cached_property
+    def posture(self) -> Posture:
+        """PIRATE's, which needs the sensor `odom`."""
+        return posture(self.spec, self.state)
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,24 @@ def depth(senses: Senses, size: int = 8) -> Array:
     if size < pixels:
         logs = logs.reshape(count, size, pixels // size, size, pixels // size).mean(axis=(2, 4))
     return logs.reshape(count, -1)
+
+
+@observation("odom")
+def wheel_positions(senses: Senses, every: int = 1) -> Array:
+    """m in odom, of PIRATE's axles from W1 on. With `every: 5`, of W1 and W6."""
+    return senses.posture.wheels[:, ::every].reshape(len(senses.posture.wheels), -1)
+
+
+@observation("odom")
+def joint_orientations(senses: Senses, every: int = 1) -> Array:
+    """rad of roll, pitch and yaw in odom, of the links that PIRATE's joints turn, from J1 on."""
+    return to_euler(senses.posture.links[:, ::every]).reshape(len(senses.posture.links), -1)
+
+
+@observation("odom")
+def camera_pose(senses: Senses) -> Array:
+    """m and rad in odom, of PIRATE's camera."""
+    return np.hstack([senses.posture.camera, to_euler(senses.posture.links[:, -1])])
 
 
 @observation(None)

@@ -10,7 +10,8 @@ from crawlers_core.errors import InputError
 from crawlers_core.files import Model
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
-from rl_agents.actions import Actions, JointActions
+from rl_agents.actions import Actions
+from rl_agents.actions.continuous import JointActions
 from rl_agents.memory import Memory
 from rl_agents.observations import Senses, Term
 from rl_agents.requests import within_reach
@@ -30,7 +31,8 @@ class Interface(Model):
 
     @property
     def needed_sensors(self) -> list[str]:
-        return sorted({term.sensor for term in self.observations if term.sensor})
+        for_master: set[str] = {"odom"} if self.action.kind == "hierarchy" else set()  # it is told its reward
+        return sorted({term.sensor for term in self.observations if term.sensor} | for_master)
 
     @property
     def told_cmd_vel(self) -> bool:
@@ -57,6 +59,8 @@ class Pilot:
         self._rest, self._told_cmd_vel = self._action.rest(spec), interface.told_cmd_vel
         self.memory = Memory(count, len(spec.joints))
         self._averages: dict[int, Array] = {}
+        self.widths: list[int] = []
+        """Of each term, in the last observation."""
 
     def restart(self, ids: Array, state: State) -> None:
         self.memory.restart(self._spec, ids, state, self._rest)
@@ -75,6 +79,7 @@ class Pilot:
     ) -> Array:
         """(len(ids), k) float32. Call it once for each decision of a robot, since smoothed terms remember."""
         memory, parts = self.memory, []
+        memory.joint_positions = state.joint_positions
         if self._told_cmd_vel:
             memory.forgive_heading(state)
         senses = Senses(self._spec, state, memory)
@@ -87,6 +92,7 @@ class Pilot:
                 kept = np.exp(-self._action.period / term.smooth) * (memory.decisions[ids, None] > 0)
                 values = average[ids] = kept * average[ids] + (1 - kept) * values
             parts.append(values)
+        self.widths = [part.shape[1] for part in parts]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def plan(self, action: Array) -> Array:

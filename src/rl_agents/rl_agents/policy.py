@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from crawlers_core.spec import RobotSpec
-from crawlers_core.state import Command, State
+from crawlers_core.state import Array, Command, State
 from crawlers_core.world import World
 
 
@@ -18,6 +18,10 @@ class Policy(ABC):
     """m/s when full speed is asked for."""
     steers = False
     """Whether it obeys `asked` by itself. A `Driver` makes any other obey."""
+    sub_policies: Sequence[str] = ()
+    """A hierarchy's, by name."""
+    driving: Array
+    """(N,) which of those gave the last command."""
 
     def __init__(self, spec: RobotSpec) -> None:
         self.spec = spec

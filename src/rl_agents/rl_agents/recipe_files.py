@@ -6,6 +6,7 @@ from typing import Any
 
 from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.files import lower_keys, parse_yaml, read_yaml, validate
+from rl_agents.actions.mixed import Control
 from rl_agents.observations import OBSERVATIONS
 from rl_agents.own_terms import load_terms
 from rl_agents.recipe import Recipe
@@ -40,8 +41,18 @@ def _merged(base: Any, changes: Any) -> Any:
     base, changes = lower_keys(base), lower_keys(changes)
     if str(changes.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
         return changes
+    if changes.keys() & Control.model_fields:  # a joint is controlled in one way
+        return changes
     merged = base | {key: _merged(base.get(key), value) for key, value in changes.items()}
     return {key: value for key, value in merged.items() if value is not None}
+
+
+def _preset(name: Any) -> Any:
+    """Settings that can be laid over any recipe with the same learner."""
+    presets = {path.stem: path for path in (SHIPPED / "presets").glob("*.yaml")}
+    if str(name).lower() not in presets:
+        raise unknown_name("preset", name, presets)
+    return read_yaml(presets[str(name).lower()])
 
 
 def _read(name: str, beside: Path, depth: int = 0) -> tuple[Any, dict[str, str]]:
@@ -57,13 +68,15 @@ def _read(name: str, beside: Path, depth: int = 0) -> tuple[Any, dict[str, str]]
     try:
         data = lower_keys(data)
         base, own = _read(str(parent), path.parent, depth + 1) if (parent := data.pop("extends", None)) else ({}, {})
+        if preset := data.pop("preset", None):
+            base = _merged(base, _preset(preset))
         if terms := data.pop("terms", None):
             own |= load_terms(path.parent / str(terms))
         # A course that is named in a recipe lies beside it.
         if isinstance(worlds := data.get("worlds"), str | list):
             named = [worlds] if isinstance(worlds, str) else worlds
             data["worlds"] = [str(path.parent / w) if (path.parent / str(w)).is_file() else w for w in named]
-        return _merged(base, data) if parent else data, own
+        return _merged(base, data) if base else data, own
     except InputError:
         raise
     except ValueError as error:  # a key that is given twice
@@ -84,18 +97,30 @@ def _with_full_names(data: Any, own: dict[str, str]) -> Any:
 
     if own and isinstance(data.get("observations"), list):
         data["observations"] = [term(entry) for entry in data["observations"]]
-    if own and isinstance(data.get("rewards"), dict):
-        data["rewards"] = {full(name, REWARDS): weight for name, weight in data["rewards"].items()}
+
+    def weigh(section: Any) -> None:
+        """The recipe's rewards, and each sub-policy's."""
+        for key, value in section.items() if isinstance(section, dict) else ():
+            if str(key).lower() == "rewards" and isinstance(value, dict):
+                section[key] = {full(name, REWARDS): weight for name, weight in value.items()}
+            else:
+                weigh(value)
+
+    weigh(data)
     return data
 
 
 def load_recipe(name: str, assignments: Sequence[str] = ()) -> Recipe:
     """A shipped recipe by its name, or a YAML file, with `key=value` changes. This runs the file of its `terms`."""
     data, own = _read(name, Path())
+    for assignment in assignments:
+        if assignment.lower().startswith("preset="):
+            data = _merged(data, _preset(assignment.partition("=")[2]))
     data = validate(Recipe, _with_full_names(data, own), name).model_dump()
     for assignment in assignments:
-        _apply(data, assignment)
+        if not assignment.lower().startswith("preset="):
+            _apply(data, assignment)
     recipe = validate(Recipe, _with_full_names(data, own), f"{name} with --set")
-    if missing := [term for term in recipe.rewards if term not in REWARDS]:
+    if missing := [term for term in recipe.all_rewards if term not in REWARDS]:
         raise InputError(f"{name}: the reward {missing[0]} is not in the file of its `terms`.")
     return recipe

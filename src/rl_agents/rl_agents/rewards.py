@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command, State
+from pirate_description.high_level import FRONT, REAR, Half
+from pirate_description.posture import Posture, advance, posture
 from rl_agents.memory import Memory
 from rl_agents.tasks.base import Task
 from slar_description.legs import foot_gaps
@@ -26,6 +29,15 @@ class Outcome:
     """(N, 3) m/s forward and to the left, and rad/s, beyond what was asked for, averaged over the last few steps."""
     memory: Memory
     previous_command: Command
+    before: State
+    """When the decision was made."""
+    seconds: float
+    """How long it lasted."""
+
+    @cached_property
+    def posture(self) -> Posture:
+        """PIRATE's."""
+        return posture(self.spec, self.state)
 
 
 Reward = Callable[[Outcome], Array]
@@ -116,3 +128,61 @@ def command_change(outcome: Outcome) -> Array:
 def effort(outcome: Outcome) -> Array:
     """The mean square of the torques, in units of what each servo can hold."""
     return np.square(outcome.state.joint_efforts / outcome.spec.per_joint("hold_torque")).mean(axis=1)
+
+
+def power(spec: RobotSpec, state: State) -> Array:
+    """(N,) watts that ideal DC motors would draw: the work they do, never recovered, and their copper loss."""
+    work = np.maximum(state.joint_efforts * state.joint_velocities, 0)
+    return (work + state.joint_efforts**2 / spec.per_joint("velocity_gain")).sum(axis=1)
+
+
+@reward
+def energy(outcome: Outcome) -> Array:
+    """Minus the watts that the motors draw."""
+    return -power(outcome.spec, outcome.state)
+
+
+def main_reward(spec: RobotSpec, before: State, after: State, seconds: float) -> Array:
+    """(N,) as `main`, from poses alone: a master in the agent node is told it too."""
+    share = advance(spec, before, after) / (seconds * spec.measures["rim_speed"])
+    return np.where(share <= 2, share, -1.0)
+
+
+@reward
+def main(outcome: Outcome) -> Array:
+    """Grefte's: how fast PIRATE's middle advances along itself, in rim speeds. Over 2 is falling, and earns −1."""
+    return main_reward(outcome.spec, outcome.before, outcome.state, outcome.seconds)
+
+
+def _span(outcome: Outcome, half: Half) -> Array:
+    """(N,) metres between a half's outer wheels."""
+    first, _, last = (outcome.posture.wheels[:, wheel - REAR.wheels[0]] for wheel in half.wheels)
+    return np.nan_to_num(np.linalg.norm(last - first, axis=1))
+
+
+@reward
+def clamp_front(outcome: Outcome) -> Array:
+    """Minus the metres between the front V's outer wheels: a tighter V scores higher."""
+    return -_span(outcome, FRONT)
+
+
+@reward
+def clamp_rear(outcome: Outcome) -> Array:
+    """The same for the rear V."""
+    return -_span(outcome, REAR)
+
+
+@reward
+def stretch(outcome: Outcome) -> Array:
+    """The metres between the front V's outer wheels."""
+    return _span(outcome, FRONT)
+
+
+@reward
+def depth(outcome: Outcome) -> Array:
+    """The least depth in the image, in metres: most when the camera looks along the pipe."""
+    return np.clip(np.fmin(outcome.state.depth, 1.0).min(axis=(1, 2)), 0, 1)
+
+
+FOR_ROBOT = {"crowding": "slar"} | dict.fromkeys(("main", "clamp_front", "clamp_rear", "stretch", "depth"), "pirate")
+"""The terms that fit one robot only."""

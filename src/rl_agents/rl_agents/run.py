@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from crawlers_core.files import Model, read_stored, replacing, validate, write_text
 from crawlers_core.state import Array
@@ -35,6 +36,12 @@ class RunRecord(Model):
         write_text(folder / RECORD, self.model_dump_json(indent=2) + "\n")
 
 
+def new_record(recipe: Recipe, name: str, seed: int, backend: str) -> RunRecord:
+    spec = recipe.spec()
+    scenes = {Path(w).name: load_world(spec, w)(0).record() for w in recipe.worlds if Path(w).is_file()}
+    return RunRecord(format=1, name=name, recipe=recipe.stored(), scenes=scenes, seed=seed, backend=backend)
+
+
 def read_record(folder: Path) -> RunRecord:
     return read_stored(RunRecord, folder / RECORD)
 
@@ -50,9 +57,10 @@ def settings(record: RunRecord, folder: Path) -> dict[str, Any]:
 
 
 def check_same_run(folder: Path, wanted: RunRecord) -> None:
-    """Only the number of steps may change, which is how a run is extended."""
+    """Only the device may change, and the number of steps, which is how a run is extended."""
     stored = read_record(folder)
-    then, now = (settings(record, folder) | {"seed": record.seed, "steps": None} for record in (stored, wanted))
+    free = dict.fromkeys(("steps", "learner.device"))
+    then, now = (settings(record, folder) | free | {"seed": record.seed} for record in (stored, wanted))
     changed = [f"{key} was {then.get(key)}" for key in {**then, **now} if then.get(key) != now.get(key)]
     changed += [
         f"{name} has been edited" for name, scene in wanted.scenes.items() if stored.scenes.get(name, scene) != scene

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from crawlers_core.backend import Backend, Interrupted
-from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from crawlers_core.files import check_new_folder, make_new_folder
 from crawlers_core.signals import StopRequest
@@ -20,7 +20,7 @@ from rl_agents.catalogue import bundle_folder
 from rl_agents.environment import Environment
 from rl_agents.export import export
 from rl_agents.learners import make_learner
-from rl_agents.recipe import Recipe
+from rl_agents.recipe import PpoSettings, Recipe
 
 CHECKPOINT_SECONDS = 10.0
 CURE = "Choose a new folder, or add --resume to go on with a run that is there."
@@ -29,15 +29,33 @@ Watch = Callable[[float, dict[str, float]], None]
 """Told the share of the run that is done, and the last round's figures."""
 
 
-def _first_table(recipe: Recipe, policy: str) -> Array:
-    if recipe.learner.kind not in ("qtable", "model"):
-        raise InputError(f"--from is for the learners qtable and model, and this recipe's is {recipe.learner.kind}.")
+def _head_start(recipe: Recipe, policy: str) -> Array:
+    """Another policy's Q-table, or the bytes of its sub-policies."""
+    if recipe.learner.kind not in ("qtable", "model") and not recipe.hierarchy:
+        raise InputError(
+            f"--from is for a hierarchy and the learners qtable and model, and this recipe's is {recipe.learner.kind}."
+        )
     if not (folder := bundle_folder(policy)):
         raise InputError(f"--from {policy}: a baseline has no table. Start from a policy such as slar-qtable.")
-    table = bundle.read_q_table(folder)
-    if bundle.read_manifest(folder).observations != recipe.observations:
+    manifest = bundle.read_manifest(folder)
+    if recipe.hierarchy and (manifest.action, manifest.build) != (recipe.action, recipe.spec().build):
+        raise InputError(f"--from {policy}: its sub-policies, their limits or its build are not this recipe's.")
+    start = (
+        np.frombuffer(bundle.read_weights(folder, manifest), np.uint8)
+        if recipe.hierarchy
+        else bundle.read_q_table(folder)
+    )
+    if manifest.observations != recipe.observations:
         raise InputError(f"--from {policy}: its observations are not this recipe's.")
-    return table
+    return start
+
+
+def _check_device(recipe: Recipe) -> None:
+    if isinstance(recipe.learner, PpoSettings) and (device := recipe.learner.device) != "cpu":
+        import torch
+
+        if (torch.device(device).index or 0) >= torch.cuda.device_count():
+            raise InputError(f"device: PyTorch finds no {device} here. Set CRAWL_CUDA=1 for ./crawl, or use cpu.")
 
 
 class _Curves:
@@ -53,8 +71,8 @@ class _Curves:
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
         self._board.add_event(Event(wall_time=time.time(), step=steps, summary=Summary(value=values)))
         rounds, figures = len(self._curves.get("steps", ())), figures | {"steps": steps, "seconds": seconds}
-        for figure, value in figures.items():
-            self._curves.setdefault(figure, [float("nan")] * rounds).append(value)
+        for figure in self._curves | figures:
+            self._curves.setdefault(figure, [float("nan")] * rounds).append(figures.get(figure, float("nan")))
         return figures
 
     def close(self) -> None:
@@ -79,10 +97,10 @@ def train(
 
     `connect` gives a live robot on `backend`, in place of simulated ones of the trainer's own.
     """
-    started, spec = time.monotonic(), recipe.spec()
+    started = time.monotonic()
     recipe.check_backend(backend)
-    scenes = {Path(w).name: load_world(spec, w)(0).record() for w in recipe.worlds if Path(w).is_file()}
-    record = run.RunRecord(format=1, name=name, recipe=recipe.stored(), scenes=scenes, seed=seed, backend=backend)
+    _check_device(recipe)
+    record = run.new_record(recipe, name, seed, backend)
     if resume and (folder / run.RECORD).exists():
         run.check_same_run(folder, record)
         checkpoint, origin = run.read_checkpoint(folder), run.read_record(folder).started_from
@@ -91,7 +109,7 @@ def train(
         resume, checkpoint, origin = False, run.Checkpoint(), start_from and Path(start_from).resolve().name
     if start_from and origin != Path(start_from).resolve().name:
         raise InputError(f"{folder} did not start from {start_from}. Resume it without --from.")
-    table = _first_table(recipe, start_from) if start_from else None
+    start = _head_start(recipe, start_from) if start_from else None
     steps_before, seconds_before = int(checkpoint.last("steps")), checkpoint.last("seconds")
 
     with ExitStack() as stack:
@@ -103,11 +121,11 @@ def train(
         environment = robots.enter_context(closing(Environment(recipe, backend=robot, seed=own_seed)))
         if not connect:  # so that a recipe that cannot run leaves no folder
             environment.restart()
+        learner = make_learner(environment, start)
         if not resume:
             make_new_folder(folder, CURE)
             stack.enter_context(run.held(folder))
         record.model_copy(update={"started_from": origin}).write(folder)
-        learner = make_learner(environment, table)
         if checkpoint.learner:
             learner.restore(checkpoint.learner)
         curves = stack.enter_context(closing(_Curves(folder, checkpoint)))
@@ -132,5 +150,6 @@ def train(
             if connect or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 saved_at = save()
         save()
+        files = learner.export()
         robots.close()
-        return export(learner, recipe, folder, seed, steps_before + environment.steps, backend)
+        return export(files, recipe, folder, seed, steps_before + environment.steps, backend)

@@ -3,22 +3,24 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from crawlers_core.errors import InputError
 from crawlers_core.state import Array
 
-NETWORK, TABLE = "policy.onnx", "policy.csv"
-INPUT, OUTPUT = "observation", "action"
+NETWORK, MASTER, TABLE = "policy.onnx", "master.onnx", "policy.csv"
+INPUTS, OUTPUTS = ["observation", "memory"], ["action", "next_memory"]
 
 Decide = Callable[[Array], Array]
 """From (N, k) observations to N actions."""
 
 
-def write_table(path: Path, table: Array) -> None:
+def table_file(table: Array) -> dict[str, bytes]:
     """A row for each observation. It scores each choice, and the highest is taken; or it is a continuous action."""
-    np.savetxt(path, table, fmt="%.17g", delimiter=",")
+    np.savetxt(content := io.BytesIO(), table, fmt="%.17g", delimiter=",")
+    return {TABLE: content.getvalue()}
 
 
 def read_table(content: bytes, shape: tuple[int | None, int | None], source: Path) -> Array:
@@ -33,25 +35,44 @@ def read_table(content: bytes, shape: tuple[int | None, int | None], source: Pat
     return table
 
 
-def table_decider(table: Array, chooses: bool) -> Decide:
-    best = table.argmax(axis=1) if chooses else table
-    return lambda observations: best[observations[:, 0].astype(int)]
+class Table:
+    def __init__(self, table: Array, chooses: bool) -> None:
+        self._best = table.argmax(axis=1) if chooses else table
+
+    def start(self, count: int) -> Decide:
+        return lambda observations: self._best[observations[:, 0].astype(int)]
 
 
-def network_decider(content: bytes, shape: tuple[int, int], source: Path) -> Decide:
-    """`shape` is the number of observations and of actions."""
-    import onnxruntime  # a table needs none of its 40 MB
+class Network:
+    """One with an LSTM has a second input and output: its memory, which starts at 0."""
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    try:
-        session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no narrower base
-        raise InputError(f"{source}: this is not a network that ONNX Runtime can run: {error}") from None
-    found = session.get_inputs()[0].shape[-1], session.get_outputs()[0].shape[-1]
-    if found != shape:
-        raise InputError(
-            f"{source}: the network maps {found[0]} observations to {found[1]} actions, "
-            f"but the terms in policy.json give {shape[0]} and the robot takes {shape[1]}. Export it again."
-        )
-    return lambda observations: session.run([OUTPUT], {INPUT: observations})[0]
+    def __init__(self, content: bytes, source: Path) -> None:
+        import onnxruntime  # a table needs none of its 40 MB
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no narrower base
+            raise InputError(f"{source}: this is not a network that ONNX Runtime can run: {error}") from None
+        self._source, self._widths = source, [each.shape[-1] for each in self._session.get_inputs()]
+
+    def check(self, observations: int, actions: int) -> Self:
+        found = self._widths[0], self._session.get_outputs()[0].shape[-1]
+        if found != (observations, actions):
+            raise InputError(
+                f"{self._source}: the network maps {found[0]} observations to {found[1]} actions, "
+                f"but the terms in policy.json give {observations} and the robot takes {actions}. Export it again."
+            )
+        return self
+
+    def start(self, count: int) -> Decide:
+        """For the episodes of `count` robots."""
+        memory = [np.zeros((count, width), dtype=np.float32) for width in self._widths[1:]]
+
+        def decide(observations: Array) -> Array:
+            given = dict(zip(INPUTS, [observations, *memory], strict=False))
+            actions, *memory[:] = self._session.run(OUTPUTS[: len(given)], given)
+            return actions
+
+        return decide

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bringup.cli import checks, driving, hardware, learning
+from bringup.cli import checks, driving, hardware, learning, theses, tuning
 from crawlers_core.errors import BAD_INPUT, InputError
 
 OPTIONAL_MODULES = {
@@ -13,6 +13,8 @@ OPTIONAL_MODULES = {
     "gymnasium",
     "torch",
     "stable_baselines3",
+    "sb3_contrib",
+    "ray",
     "tensorboard",
     "matplotlib",
     "jinja2",
@@ -30,7 +32,8 @@ for _command in (
     driving.demo,
     learning.train,
     learning.evaluate,
-    learning.reproduce,
+    theses.reproduce,
+    tuning.tune,
     driving.up,
     driving.report,
     driving.world,

@@ -1,16 +1,15 @@
-"""`crawl train`, `crawl eval` and `crawl reproduce`."""
+"""`crawl train` and `crawl eval`."""
 
 import json
 import math
 import re
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from crawlers_core.errors import InputError, unknown_name
+from crawlers_core.errors import InputError
 
 LAST_SEED = 2**31 - 1
 MOST_SEEDS = 1000
@@ -62,7 +61,9 @@ def train(
         str | None, Option(help="gazebo, emulated or hardware; mujoco, or the resumed run's, if not given.")
     ] = None,
     build: Build = None,
-    start_from: Annotated[str | None, Option("--from", metavar="POLICY", help="A Q-table to start from.")] = None,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="POLICY", help="Start from its Q-table or sub-policies.")
+    ] = None,
     changes: Annotated[list[str] | None, Option("--set", help="Change the recipe, such as learner.epochs=5.")] = None,
 ) -> None:
     """Train a policy from a recipe. Ctrl-C stops early, and keeps what was learned."""
@@ -139,27 +140,3 @@ def evaluate(
         print(json.dumps(scores))
     else:
         print_scores(scores)
-
-
-def reproduce(
-    thesis: Annotated[str, Argument(help="slar")],
-    out: Annotated[Path | None, Option(help="A new folder; slar-thesis, slar-thesis-2 and so on if not given.")] = None,
-    runs: Annotated[int, Option(min=2, max=MOST_SEEDS, help="Of each learner.")] = 10,
-    steps: Annotated[int | None, Option(min=1, help="After which a run is given up; 400,000 if not given.")] = None,
-) -> None:
-    """Repeat a thesis's experiment, and write a page that compares."""
-    from bringup.console import progress_bar
-    from bringup.report import slar_thesis
-    from bringup.report.page import write_page
-    from crawlers_core.files import make_new_folder, unused_folder, write_text
-    from rl_agents.experiments import slar
-
-    if thesis.lower() != "slar":
-        raise unknown_name("thesis", thesis, ["slar"])
-    make_new_folder(out := out or unused_folder("slar-thesis"))
-    with progress_bar() as bar:
-        task = bar.add_task("runs", total=runs * (len(slar.RIVALS) + 1), note="")
-        results = slar.reproduce(out, runs, steps, lambda: bar.advance(task))
-    write_text(out / "results.json", json.dumps(asdict(results)) + "\n")
-    write_page(slar_thesis.sections(results, out), out / "report.html")
-    print(*slar_thesis.verdicts(results), f"Open {out / 'report.html'}", sep="\n")

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -37,5 +37,18 @@ def chart(x: ArrayLike, lines: Mapping[str, ArrayLike], x_label: str, y_label: s
         axes.set(xlabel=x_label, ylabel=y_label)
         if len(lines) > 1:
             figure.legend(loc="outside right center", frameon=False, fontsize=7)
+
+    return image(draw)
+
+
+def timeline(spans: Mapping[str, Sequence[tuple[float, float]]], end: float) -> str:
+    """A row of bars for each name, from each span's start and length in seconds."""
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for row, own in enumerate(spans.values()):
+            axes.broken_barh(own, (row - 0.35, 0.7), color=f"C{row}")
+        axes.set_yticks(range(len(spans)), list(spans))
+        axes.set(xlabel="time (s)", xlim=(0, end), ylim=(len(spans) - 0.5, -0.5))
 
     return image(draw)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bringup.report.charts import image
 from crawlers_core.state import Array
-from rl_agents.actions import GRID_SIDE, KNEE_BINS, MOVES, SHOULDER_BINS
+from rl_agents.actions.grid import GRID_SIDE, KNEE_BINS, MOVES, SHOULDER_BINS
 from rl_agents.cycles import CELLS, FOLLOWING, greedy_cycle
 
 USED, UNUSED = "#d1452b", "#9aa5b5"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bringup.report import comparison
 from bringup.report.animation import animation
-from bringup.report.charts import chart
+from bringup.report.charts import chart, timeline
 from bringup.scores import describe_scores
 from bringup.trials import trial
-from bringup.trials.recording import read_recording
+from bringup.trials.recording import Recording, read_recording
 from crawlers_core.errors import InputError
 from crawlers_core.files import write_text
 from rl_agents import bundle, run
@@ -43,6 +44,15 @@ def _run_section(folder: Path) -> dict[str, Any]:
     return {"title": f"Training {record.name}", "facts": facts, "charts": charts}
 
 
+def _turns(recording: Recording) -> dict[str, list[tuple[float, float]]]:
+    """The start and the length of each stretch in which a sub-policy drove."""
+    spans, end = defaultdict(list), float(recording.times[-1])
+    for (start, name), (stop, _) in pairwise([*recording.sub_policies, (end, "")]):
+        if name and stop > start:
+            spans[name].append((start, stop - start))
+    return dict(sorted(spans.items()))
+
+
 def _trial_section(folder: Path) -> dict[str, Any]:
     recording = read_recording(folder)
     spec, arguments, times = recording.spec, recording.trial.arguments, recording.times
@@ -62,13 +72,17 @@ def _trial_section(folder: Path) -> dict[str, Any]:
         facts["Joint angles"] = recording.values["positions"]
     hinges = np.flatnonzero(np.isfinite(spec.position_range[0]))
     angles = {spec.joint_names[i]: np.degrees(recording.joint_positions[:, i]) for i in hinges}
+    charts = {
+        "Travel": chart(times[marks], {"path": travelled}, "time (s)", "path length (m)"),
+        "Joint angles": chart(times, angles, "time (s)", "degrees"),
+    }
+    if turns := _turns(recording):
+        charts["Active sub-policy"] = timeline(turns, times[-1])
+        facts |= {name: f"{sum(length for _, length in spans):.1f} s" for name, spans in turns.items()}
     return {
         "title": f"{spec.name.upper()} driven by {Path(arguments['policy'] or 'no policy').name}",
         "facts": facts,
-        "charts": {
-            "Travel": chart(times[marks], {"path": travelled}, "time (s)", "path length (m)"),
-            "Joint angles": chart(times, angles, "time (s)", "degrees"),
-        },
+        "charts": charts,
         "animation": animation(recording),
         "events": recording.events,
     }

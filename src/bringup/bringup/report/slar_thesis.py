@@ -14,6 +14,7 @@ from bringup.report.charts import image
 from rl_agents.cycles import start_cell
 from rl_agents.experiments import slar
 from rl_agents.experiments.slar import Attempt, Results
+from rl_agents.experiments.workers import run_folder
 from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.tasks.walk import WalkTask
@@ -110,7 +111,7 @@ def _facts(name: str, attempts: Sequence[Attempt]) -> dict[str, str]:
 
 def sections(results: Results, folder: Path) -> list[dict[str, Any]]:
     ours, (table, chain), efficient = comparison(results), slar.RIVALS, results.attempts[slar.EFFICIENT]
-    first = {name: read_checkpoint(slar.run_folder(folder, name, 0)).learner for name in slar.RIVALS}
+    first = {name: read_checkpoint(run_folder(folder, name, 0)).learner for name in slar.RIVALS}
     start = start_cell(load_recipe(table))
     stride = 1000 * results.best_reward * WalkTask.reference_speed * load_recipe(table).action.period
     rows = [

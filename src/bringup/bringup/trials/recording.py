@@ -36,6 +36,8 @@ class Recording:
     """The time, the node and its new status."""
     values: dict[str, str]
     """The robot's last diagnostics."""
+    sub_policies: list[tuple[float, str]]
+    """From each time on, which one of a hierarchy's was driving; "" for none."""
     commands: list[tuple[float, Any]]
     """The policy's messages with their times, if every sample was asked for."""
 
@@ -78,7 +80,7 @@ def read_recording(folder: Path, whole: bool = False) -> Recording:
     times = np.array([_seconds(message) for message in joints])
     nearest = np.searchsorted([_seconds(message) for message in odoms], times).clip(max=len(odoms) - 1)
     poses = [odoms[i].pose.pose for i in nearest]
-    events = []
+    events, turns = [], []
     statuses: dict[str, str] = {}
     values: dict[str, str] = {}
     for message in decoded(topics.DIAGNOSTICS, len(raw[topics.DIAGNOSTICS])):
@@ -87,7 +89,9 @@ def read_recording(folder: Path, whole: bool = False) -> Recording:
                 values = {pair.key: pair.value for pair in status.values}
             if Path(status.name).parent == namespace and statuses.get(status.name) != status.message:
                 statuses[status.name] = status.message
-                events.append((max(0.0, _seconds(message) - times[0]), Path(status.name).name, status.message))
+                events.append((time := max(0.0, _seconds(message) - times[0]), Path(status.name).name, status.message))
+                if Path(status.name).name == "agent":
+                    turns.append((time, next((pair.value for pair in status.values if pair.key == "sub-policy"), "")))
     return Recording(
         trial=trial,
         spec=RobotSpec(decoded(topics.ROBOT_DESCRIPTION, 1)[0].data),
@@ -102,5 +106,6 @@ def read_recording(folder: Path, whole: bool = False) -> Recording:
         ),
         events=events,
         values=values,
+        sub_policies=turns if any(name for _, name in turns) else [],
         commands=[(_seconds(m) - times[0], m) for m in decoded(topics.JOINT_COMMANDS, 0)],
     )

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from crawlers_core.signals import StopRequest
-from rl_agents.actions import MOVES
+from rl_agents.actions.grid import MOVES
 from rl_agents.cycles import FOLLOWING, Cycle, cycle_rewards, greedy_cycle, start_cell
-from rl_agents.experiments.workers import side_by_side
+from rl_agents.experiments.workers import run_folder, side_by_side
 from rl_agents.learners.move_model import MoveModel
 from rl_agents.recipe import ModelSettings, Recipe
 from rl_agents.recipe_files import load_recipe
@@ -80,10 +80,6 @@ def _settle(recipe: Recipe, seed: int, rewards: Mapping[Cycle, float], folder: P
     seconds, steps = read_checkpoint(folder).last("seconds"), np.arange(1.0, len(shares) + 1).tolist()
     settled = settled or manifest.steps
     return Attempt(settled <= IN_TIME, settled, seconds, (steps, shares), manifest.scores["speed"])
-
-
-def run_folder(folder: Path, name: str, seed: int) -> Path:
-    return folder / name / f"seed-{seed}"
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,14 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+
+def run_folder(folder: Path, name: str, seed: int) -> Path:
+    return folder / name / f"seed-{seed}"
 
 
 def _take_a_core(cores: Any) -> None:

@@ -1,15 +1,11 @@
 """What the training loop asks of a learner."""
 
 from abc import ABC, abstractmethod
-from pathlib import Path
 
 from crawlers_core.state import Array
 
 
 class Learner(ABC):
-    weights_file: str
-    """What `export` writes: policy.onnx or policy.csv."""
-
     @abstractmethod
     def learn(self, progress: float) -> dict[str, float]:
         """One short round, `progress` of the way through the run. Returns the figures to plot.
@@ -25,8 +21,8 @@ class Learner(ABC):
     def restore(self, checkpoint: dict[str, Array]) -> None: ...
 
     @abstractmethod
-    def export(self, path: Path) -> None:
-        """Write the deterministic policy."""
+    def export(self) -> dict[str, bytes]:
+        """The deterministic policy's files, by name. The first is policy.onnx or policy.csv."""
 
 
 def scheduled(schedule: tuple[float, float], progress: float) -> float:

@@ -1,7 +1,5 @@
 """A genetic algorithm. An individual has one action for each observation: with the `beat` term, a repeating chain."""
 
-from pathlib import Path
-
 import numpy as np
 
 from crawlers_core.state import Array
@@ -9,12 +7,10 @@ from rl_agents.environment import Environment
 from rl_agents.learners.base import Learner, scheduled
 from rl_agents.learners.episodes import play_episode
 from rl_agents.recipe import GeneticSettings
-from rl_agents.weights import TABLE, write_table
+from rl_agents.weights import table_file
 
 
 class Genetic(Learner):
-    weights_file = TABLE
-
     def __init__(self, settings: GeneticSettings, environment: Environment) -> None:
         self._settings, self._environment = settings, environment
         recipe, rng = environment.recipe, environment.rng
@@ -59,6 +55,6 @@ class Genetic(Learner):
     def restore(self, checkpoint: dict[str, Array]) -> None:
         self._population, self._scores = checkpoint["population"], checkpoint.get("scores", self._scores)
 
-    def export(self, path: Path) -> None:
+    def export(self) -> dict[str, bytes]:
         best = self._population[self._scores[0].argmax() if self._scores.size else 0]
-        write_table(path, np.eye(self._choices)[best] if self._choices else best)
+        return table_file(np.eye(self._choices)[best] if self._choices else best)

@@ -1,7 +1,5 @@
 """A learner for a real robot's scarce steps: it plans on a model of the moves after each one."""
 
-from pathlib import Path
-
 import numpy as np
 
 from crawlers_core.backend import Interrupted
@@ -10,15 +8,13 @@ from rl_agents.environment import Environment
 from rl_agents.learners.base import Learner
 from rl_agents.learners.move_model import MoveModel
 from rl_agents.recipe import ModelSettings
-from rl_agents.weights import TABLE, write_table
+from rl_agents.weights import table_file
 
 ROUND = 10
 """Decisions."""
 
 
 class ModelBased(Learner):
-    weights_file = TABLE
-
     def __init__(self, settings: ModelSettings, environment: Environment, table: Array | None = None) -> None:
         """`table` is one to start from."""
         self._settings, self._environment = settings, environment
@@ -65,5 +61,5 @@ class ModelBased(Learner):
         for row, action, following, reward in checkpoint["moves"].tolist():
             self.model.add(int(row), int(action), int(following), reward)
 
-    def export(self, path: Path) -> None:
-        write_table(path, self.model.values())
+    def export(self) -> dict[str, bytes]:
+        return table_file(self.model.values())

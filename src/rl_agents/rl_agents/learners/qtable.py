@@ -1,7 +1,5 @@
 """Q-learning, with every robot of the batch writing to one table."""
 
-from pathlib import Path
-
 import numpy as np
 
 from crawlers_core.state import Array
@@ -9,12 +7,10 @@ from rl_agents.environment import Environment
 from rl_agents.learners.base import Learner, scheduled
 from rl_agents.learners.episodes import play_episode
 from rl_agents.recipe import QTableSettings
-from rl_agents.weights import TABLE, write_table
+from rl_agents.weights import table_file
 
 
 class QTable(Learner):
-    weights_file = TABLE
-
     def __init__(self, settings: QTableSettings, environment: Environment, table: Array | None = None) -> None:
         """`table` is one to start from."""
         self._settings, self._environment = settings, environment
@@ -59,5 +55,5 @@ class QTable(Learner):
     def restore(self, checkpoint: dict[str, Array]) -> None:
         self._table = checkpoint["table"]
 
-    def export(self, path: Path) -> None:
-        write_table(path, self._table)
+    def export(self) -> dict[str, bytes]:
+        return table_file(self._table)

@@ -1,5 +1,6 @@
-"""An environment as Stable-Baselines3 wants it."""
+"""A problem as Stable-Baselines3 wants it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -7,36 +8,63 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from crawlers_core.state import Array
-from rl_agents.environment import Environment
-from rl_agents.envs import spaces
+from rl_agents.envs import action_box
+from rl_agents.learners.problem import Problem
+
+NUMBERS, IMAGE, ROUTE = "numbers", "image", "route"
 
 
-class PrivilegedVecEnv(VecEnv):
-    """An observation is the policy's `policy_width` numbers, then what only the critic may see."""
+@dataclass(frozen=True)
+class Layout:
+    """Of a policy's observation. Only its numbers are normalised by their statistics."""
 
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-        _, action_space = spaces(environment)
-        self.policy_width = environment.restart().shape[1]
-        width = self.policy_width + environment.privileged().shape[1]
-        super().__init__(environment.count, gym.spaces.Box(-np.inf, np.inf, (width,)), action_space)
+    width: int
+    image: range
+    """The columns that go through convolutions, if any."""
+    routes: int
 
-    def reset(self) -> Array:
-        return np.hstack([self._environment.restart(), self._environment.privileged()])
+    @property
+    def numbers(self) -> list[int]:
+        return [column for column in range(self.width - self.routes) if column not in self.image]
+
+
+class ProblemVecEnv(VecEnv):
+    """An observation's numbers are the policy's, and then, if it is `privileged`, what only the critic may see."""
+
+    def __init__(self, problem: Problem, convolved: bool, privileged: bool) -> None:
+        self._problem, self._environment, self._privileged = problem, problem.environment, privileged
+        first = problem.restart()
+        self.layout = Layout(first.shape[1], problem.image_columns() if convolved else range(0), problem.routes)
+        self._numbers = np.array(self.layout.numbers, dtype=int)
+        spaces = {key: gym.spaces.Box(-np.inf, np.inf, part.shape[1:]) for key, part in self._parts(first).items()}
+        super().__init__(len(first), gym.spaces.Dict(spaces), action_box(problem.branches))  # type: ignore[arg-type]
+
+    def _parts(self, observations: Array, ids: Array | slice = slice(None)) -> dict[str, Array]:
+        layout, numbers = self.layout, observations[:, self._numbers]
+        parts = {
+            NUMBERS: np.hstack([numbers, self._environment.privileged()[ids]]) if self._privileged else numbers,
+            IMAGE: observations[:, layout.image.start : layout.image.stop],
+            ROUTE: observations[:, layout.width - layout.routes :],
+        }
+        return {key: part for key, part in parts.items() if part.size}
+
+    def reset(self) -> dict[str, Array]:
+        return self._parts(self._problem.restart())
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        environment = self._environment
-        step = environment.step(self._actions)
-        observations = np.hstack([step.observations, environment.privileged()])
+    def step_wait(self) -> tuple[dict[str, Array], Array, Array, list[dict[str, Any]]]:
+        step = self._problem.step(self._actions)
+        parts = self._parts(step.observations)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(ids := step.ended):
             for i in ids:
-                infos[i] = {"terminal_observation": observations[i].copy(), "TimeLimit.truncated": step.truncated[i]}
-            observations[ids] = np.hstack([environment.restart(ids), environment.privileged()[ids]])
-        return observations, step.rewards.astype(np.float32), step.terminated | step.truncated, infos
+                last = {key: part[i].copy() for key, part in parts.items()}
+                infos[i] = {"terminal_observation": last, "TimeLimit.truncated": step.truncated[i]}
+            for key, part in self._parts(self._problem.restart(ids), ids).items():
+                parts[key][ids] = part
+        return parts, step.rewards.astype(np.float32), step.terminated | step.truncated, infos
 
     def close(self) -> None:
         self._environment.close()

@@ -13,6 +13,8 @@ from crawlers_core.world import Scene
 class Task(ABC):
     reference_speed: float
     """m/s: the unit of the progress reward."""
+    places: Sequence[str] = ("anywhere",)
+    """The kinds of place that a course is made of, in the order in which they come. A sub-policy belongs in one."""
 
     def __init__(self, spec: RobotSpec, count: int) -> None:
         self.spec = spec
@@ -62,6 +64,10 @@ class Task(ABC):
     @abstractmethod
     def scores(self, state: State) -> dict[str, Array]:
         """(N,) each: this task's own figures for an episode that is over."""
+
+    def place(self, ahead: Array | float = 0.0) -> Array:
+        """(N,) which of `places` each robot is in, or will be in after `ahead` metres."""
+        return np.zeros(len(self.distance), dtype=np.int64)
 
     def privileged(self, state: State) -> Array:
         """(N, k) what only a simulator knows. A critic may see it; a policy never does."""

@@ -9,6 +9,7 @@ from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
 from crawlers_core.world import Scene
 from pirate_description.centreline import Followers
+from pirate_description.pipe import BEND_RADIUS, DISTANCE, LENGTH, WIDTH
 from pirate_description.worlds import PipeScene
 from rl_agents.tasks.base import Task
 
@@ -21,8 +22,13 @@ FALLING_SPEED, LONGEST_FALL = 2.0, 0.05
 LOOK_AT = np.array([-0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.45])
 """Metres ahead of the base at which a critic sees the centreline."""
 
+NEAR, CLEAR = 0.3, 0.15
+"""Metres from the base: to a bend when the head is nearly there, and from one when the tail is nearly out."""
+
 
 class PipeTask(Task):
+    places = "straight", "entering", "leaving"
+
     def __init__(self, spec: RobotSpec, count: int) -> None:
         super().__init__(spec, count)
         self.reference_speed = spec.measures["rim_speed"]
@@ -52,6 +58,15 @@ class PipeTask(Task):
 
     def scores(self, state: State) -> dict[str, Array]:
         return {"pace": self.passed * self.distance / (self.elapsed * self.reference_speed)}
+
+    def place(self, ahead: Array | float = 0.0) -> Array:
+        """The middle of a bend parts entering it from leaving it."""
+        pieces = self._bases.tables.reshape(len(self.distance), -1, WIDTH)
+        lengths, bends = pieces[..., LENGTH], pieces[..., BEND_RADIUS] > 0
+        past = (self._start + self.distance + ahead)[:, None] - pieces[..., DISTANCE] - lengths / 2
+        entering = bends & (-lengths / 2 - NEAR < past) & (past <= 0)
+        leaving = bends & (past > 0) & (past < lengths / 2 + CLEAR)
+        return np.where(leaving.any(axis=1), 2, entering.any(axis=1))
 
     def privileged(self, state: State) -> Array:
         centreline = self._bases.centreline((self._start + self.distance)[:, None] + LOOK_AT)

@@ -8,7 +8,6 @@ from pathlib import Path
 from random import Random
 from typing import Literal
 
-from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from crawlers_core.files import Model, check_new_folder, make_new_folder, read_stored, write_text
 from rl_agents import run
@@ -91,11 +90,7 @@ class Study:
             environment.restart()
 
     def record(self) -> StudyRecord:
-        base, name = self.base, Path(self.recipe_name).stem
-        scenes = {Path(w).name: load_world(base.spec(), w)(0).record() for w in base.worlds if Path(w).is_file()}
-        start = run.RunRecord(
-            format=1, name=name, recipe=base.stored(), scenes=scenes, seed=self.seed, backend="mujoco"
-        )
+        start = run.new_record(self.base, Path(self.recipe_name).stem, self.seed, "mujoco")
         return StudyRecord(format=1, base=start, space=self.space)
 
     def check_same(self, stored: StudyRecord) -> None:

@@ -37,7 +37,7 @@ class MujocoBackend(Backend):
         timestep: float = TIMESTEP,
     ) -> None:
         super().__init__(spec, count)
-        self.model = robot_on_surface(spec, timestep)
+        self.model, self.resolution = robot_on_surface(spec, timestep), timestep
         self.batch = Batch(self.model, count, min(count, threads or len(os.sched_getaffinity(0))))
         hinges = [self.model.joint(name) for name in spec.joint_names]
         self._angles = np.array([hinge.qposadr[0] for hinge in hinges])
@@ -50,6 +50,7 @@ class MujocoBackend(Backend):
         self._delays = DelayLine(count, len(hinges))
         self._miscalibration = np.zeros((count, len(hinges)))
         self._quirky = False
+        self._stepped: Array | None = None
         self._friction = self.batch.expand("pair_friction")
         self.scenes: dict[int, Scene] = {}  # keeps alive the tables that userdata points to
         self._acceleration = np.zeros((count, 3))
@@ -105,7 +106,7 @@ class MujocoBackend(Backend):
             commands = commands + self.spec.by_position * self._miscalibration
         if len(commands) == 1 and not self._delays.in_use:
             self._ctrl[:] = commands[0]
-            self.batch.step(nstep=steps)
+            self.batch.step(self._stepped, nstep=steps)
         else:
             controls = self._delays.pass_through(commands.swapaxes(0, 1).repeat(steps, axis=1))
             self.batch.rollout(controls.shape[1], controls, record=())
@@ -116,6 +117,9 @@ class MujocoBackend(Backend):
         # MuJoCo answers a blow-up by resetting that simulation, which clears its userdata.
         state.base_position[self._userdata[:, hooks.CLEARANCE] == 0] = np.nan
         return state
+
+    def retire(self, ids: Array) -> None:
+        self._stepped = np.setdiff1d(np.arange(self.count) if self._stepped is None else self._stepped, ids)
 
     def inferred_efforts(self) -> Array:
         """(N, joints) torques as a servo with no current sensor reports them: from its voltage and data sheet."""

@@ -1,0 +1,3 @@
+# The vision observations, with an LSTM before the fully connected layers.
+extends: pirate-vision
+learner: {lstm: 64}
