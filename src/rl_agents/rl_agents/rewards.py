@@ -69,6 +69,12 @@ def driven_progress(outcome: Outcome) -> Array:
     return np.where(share > 2, -1.0, np.clip(share, -3, 1.2))
 
 
+@reward
+def slip(outcome: Outcome) -> Array:
+    """Speed beyond 1.5 times the task's reference, either way. Slips are commoner than the falls that they lead to."""
+    return np.maximum(np.abs(progress(outcome)) - 1.5, 0.0)
+
+
 def _shortfall(outcome: Outcome, axis: int, error: Array) -> Array:
     """An error in units of the top speed or turn. It weighs up to three times as much when little is asked for."""
     top = outcome.spec.top_cmd_vel

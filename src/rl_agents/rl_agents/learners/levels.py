@@ -16,7 +16,7 @@ from rl_agents.learners.problem import Problem
 from rl_agents.weights import Decide
 
 KEPT_ENDINGS = 2000
-LATE = 0.05
+LATE = 0.07
 """Metres: the standard deviation of where a relay hands over, beside the wait for a turn's end."""
 
 
