@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections import defaultdict
 
+import mujoco
 import numpy as np
 import psutil
 from std_msgs.msg import String
@@ -37,10 +38,12 @@ def assert_refused(result, *phrases):
 
 
 def make_pipe(*segments, **settings):
-    """A number is a straight, and a tuple is a bend's angle, radius and direction."""
+    """A number is a straight, and a tuple is a bend's angle, radius and direction. A dict is as in a file."""
     described = [
         {"bend": dict(zip(("angle", "radius", "direction"), s, strict=True))}
         if isinstance(s, tuple)
+        else s
+        if isinstance(s, dict)
         else {"straight": s}
         for s in segments
     ]
@@ -199,3 +202,18 @@ class Robot:
 
 def agent(policy, tmp_path):
     return Launch(ros_arguments("", {"policy": str(policy), "speed": 1.0}), tmp_path, AGENT)
+
+
+def ray_caster(vertices, triangles):
+    world = mujoco.MjSpec()
+    world.add_mesh(
+        name="surface",
+        uservert=vertices.ravel(),
+        userface=triangles.ravel(),
+        inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
+    )
+    world.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="surface", contype=0, conaffinity=0)
+    model = world.compile()
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    return lambda point, direction: mujoco.mj_ray(model, data, point, direction, None, True, -1, None)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
+from pirate_description import wall
 from pirate_description.centreline import Followers
 from pirate_description.course import read_course
 from support import make_pipe
@@ -71,7 +72,7 @@ def test_a_follower_finds_its_distance(segments, offset, angle):
 
 
 def test_the_mesh_faces_inward():
-    vertices, triangles = make_pipe(0.5).mesh()
+    vertices, triangles = wall.mesh(make_pipe(0.5))
     a, b, c = vertices[triangles].swapaxes(0, 1)
     assert ((np.cross(b - a, c - a) * a)[:, 1:].sum(axis=1) < 0).all()
 

@@ -11,12 +11,13 @@ from scipy.spatial.transform import Rotation
 
 from crawlers_core.description import load_spec, load_world
 from crawlers_core.limits import limit
+from pirate_description import wall
 from pirate_description.worlds import place
 from rl_agents.baselines.cruise import CRUISE
 from sim_drivers.mujoco.backend import MujocoBackend
 from sim_drivers.mujoco.model import CONTACT, free_robot, put_in_pose
 from sim_drivers.mujoco.pipe_camera import PipeCamera
-from support import make_pipe, start
+from support import make_pipe, ray_caster, start
 
 
 def with_staves(spec, scene, around=48, thickness=0.004):
@@ -29,7 +30,7 @@ def with_staves(spec, scene, around=48, thickness=0.004):
     stations = pipe.stations(10, np.radians(4))
     centres = pipe.frames(stations)[0]
     for (first, second), middle in zip(
-        pairwise(pipe.rings(stations, around, pipe.radius)), (centres[1:] + centres[:-1]) / 2, strict=True
+        pairwise(wall.rings(pipe, stations, around)), (centres[1:] + centres[:-1]) / 2, strict=True
     ):
         for a, b in zip(first, second, strict=True):
             along, outward = (b - a) / np.linalg.norm(b - a), (a + b) / 2 - middle
@@ -39,7 +40,7 @@ def with_staves(spec, scene, around=48, thickness=0.004):
                 type=mujoco.mjtGeom.mjGEOM_BOX,
                 pos=(a + b) / 2 + thickness * outward,
                 quat=np.roll(Rotation.from_matrix(np.array([along, outward, np.cross(along, outward)]).T).as_quat(), 1),
-                size=[np.linalg.norm(b - a) / 2, thickness, 1.1 * pipe.radius * np.tan(np.pi / around)],
+                size=[np.linalg.norm(b - a) / 2, thickness, 0.55 * pipe.course.diameter * np.tan(np.pi / around)],
                 contype=0,
                 conaffinity=1,
             )
@@ -100,25 +101,10 @@ def test_wheels_and_links_touch_the_wall_where_they_touch_staves(pirate):
     assert any(not body.startswith("wheel") for body in compared)
 
 
-def mesh_world(vertices, triangles):
-    world = mujoco.MjSpec()
-    world.add_mesh(
-        name="surface",
-        uservert=vertices.ravel(),
-        userface=triangles.ravel(),
-        inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
-    )
-    world.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="surface", contype=0, conaffinity=0)
-    model = world.compile()
-    data = mujoco.MjData(model)
-    mujoco.mj_forward(model, data)
-    return lambda point, direction: mujoco.mj_ray(model, data, point, direction, None, True, -1, None)
-
-
 def test_the_camera_agrees_with_ray_casts():
     spec = load_spec("pirate", base={"depth_pixels": 12, "depth_field_of_view": 90})
     pipe = make_pipe(0.5, (90, 0.1, 20), 0.05, (30, 0.2, -100), (150, 0.15, 200), 0.3)
-    cast, camera, rng = mesh_world(*pipe.mesh()), PipeCamera(spec.camera, 1), np.random.default_rng(1)
+    cast, camera, rng = ray_caster(*wall.mesh(pipe)), PipeCamera(spec.camera, 1), np.random.default_rng(1)
     camera.restart(0, place(spec, pipe, 0))
     ours, theirs = [], []
     for point, tangent, _ in zip(*pipe.frames(np.arange(0.02, pipe.length, 0.03)), strict=True):
@@ -148,7 +134,7 @@ def test_every_pixel_lies_on_the_wall_far_from_the_origin(bend_radius):
             seen = np.isfinite(depths)
             assert seen.mean() > 0.98
             hits = eye + depths[seen, None] * spec.camera.rays()[seen] @ facing.T
-            assert centreline.query(hits)[0] == pytest.approx(pipe.radius, abs=2e-6)
+            assert centreline.query(hits)[0] == pytest.approx(0.05, abs=2e-6)
     assert np.isposinf(camera.render(np.full((1, 3), np.nan), facing.reshape(1, 9))).all()
 
 
@@ -162,7 +148,7 @@ def test_the_image_is_upright_and_not_mirrored(pirate):
 @pytest.mark.parametrize("world", ["flat", "rough", "slope"])
 def test_the_ground_is_its_mesh(slar, world):
     scene = load_world(slar, world)(4)
-    cast, doubles = mesh_world(*scene.mesh()), ctypes.POINTER(ctypes.c_double)
+    cast, doubles = ray_caster(*scene.mesh()), ctypes.POINTER(ctypes.c_double)
     normal, hint = np.zeros(3), np.zeros(1)
     for x, y in np.random.default_rng(0).uniform([-2.9, -4], [14, 4], (200, 2)):
         table, kept, towards = (array.ctypes.data_as(doubles) for array in (scene.table, hint, normal))

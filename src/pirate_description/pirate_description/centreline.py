@@ -11,7 +11,7 @@ from numba import cfunc, float64, njit
 from numba.types import CPointer
 
 from crawlers_core.state import Array
-from pirate_description.pipe import BEND_RADIUS, DISTANCE, LENGTH, RADIUS, START, TANGENT, TURN, WIDTH, Pipe
+from pirate_description.pipe import BEND_RADIUS, DEAD_END, DISTANCE, LENGTH, RADIUS, START, TANGENT, TURN, WIDTH, Pipe
 
 NO_WALL = 1e3
 WALL_THICKNESS = 0.02
@@ -45,19 +45,82 @@ def _nearest(table: Any, row: int, x: float, y: float, z: float) -> tuple[int, f
     return row, ahead, aside, x, y, z
 
 
+@njit(cache=True, error_model="numpy")
+def _on_ellipse(u: float, v: float, a: float, b: float) -> tuple[float, float]:
+    """The nearest point of an ellipse with half axes a and b, to a point with u, v ≥ 0: by its osculating circles."""
+    cos = sin = np.sqrt(0.5)
+    for _ in range(4):
+        x, y = (a * a - b * b) * cos**3 / a, (b * b - a * a) * sin**3 / b
+        reach = np.hypot(a * cos - x, b * sin - y) / max(np.hypot(u - x, v - y), 1e-12)
+        cos, sin = max(((u - x) * reach + x) / a, 0.0), max(((v - y) * reach + y) / b, 0.0)
+        size = np.hypot(cos, sin)
+        cos, sin = cos / size, sin / size
+    return a * cos, b * sin
+
+
+@njit(cache=True, error_model="numpy")
+def _to_tee(x: float, y: float, z: float, radius: float) -> tuple[float, float, float, float]:
+    """The clearance and the direction to the wall. The run is along x and the branch along y, from the tee's centre.
+
+    The run's wall is where y ≤ |x| and the branch's where y ≥ |x|. They meet in a sharp edge: two half ellipses.
+    """
+    from_run, from_branch = max(np.hypot(y, z), 1e-12), max(np.hypot(x, z), 1e-12)
+    faces_run, faces_branch = y * radius <= abs(x) * from_run, y * from_branch >= abs(x) * radius
+    if faces_run and not (faces_branch and from_branch < from_run):
+        return radius - from_run, 0.0, y / from_run, z / from_run
+    if faces_branch:
+        return radius - from_branch, x / from_branch, 0.0, z / from_branch
+    along, across = _on_ellipse((abs(x) + y) / np.sqrt(2), abs(z), np.sqrt(2) * radius, radius)
+    dx, dy, dz = np.copysign(along / np.sqrt(2), x) - x, along / np.sqrt(2) - y, np.copysign(across, z) - z
+    distance = max(np.sqrt(dx * dx + dy * dy + dz * dz), 1e-12)
+    return distance, dx / distance, dy / distance, dz / distance
+
+
+@njit(cache=True, error_model="numpy")
+def _tee_clearance(table: Any, row: int, x: float, y: float, z: float, normal: Any) -> float:
+    run, branch, radius = row + TANGENT, row + TURN, table[row + RADIUS]
+    side = (
+        table[run + 1] * table[branch + 2] - table[run + 2] * table[branch + 1],
+        table[run + 2] * table[branch] - table[run] * table[branch + 2],
+        table[run] * table[branch + 1] - table[run + 1] * table[branch],
+    )
+    along, out = _component(table, row, TANGENT, x, y, z) - 2 * radius, _component(table, row, TURN, x, y, z)
+    start = row + START
+    across = (x - table[start]) * side[0] + (y - table[start + 1]) * side[1] + (z - table[start + 2]) * side[2]
+    clearance, on_run, on_branch, on_side = _to_tee(along, out, across, radius)
+    turns = np.sign(table[row + BEND_RADIUS])
+    to_cap = table[row + DEAD_END] - turns * along - (1 - turns) * out
+    if to_cap < clearance:
+        clearance, on_run, on_branch, on_side = to_cap, turns, 1 - turns, 0.0
+    for k in range(3):
+        normal[k] = on_run * table[run + k] + on_branch * table[branch + k] + on_side * side[k]
+    return clearance if clearance > -WALL_THICKNESS else NO_WALL
+
+
 _POINTER = CPointer(float64)
 
 
 @cfunc(float64(_POINTER, _POINTER, float64, float64, float64, _POINTER), cache=True, error_model="numpy")
 def wall_clearance(table: Any, hint: Any, x: float, y: float, z: float, normal: Any) -> float:
     """See `Scene.clearance`. Both ends of the pipe are open."""
-    row, ahead, _, x, y, z = _nearest(table, int(hint[0]), x, y, z)
+    row, ahead, _, dx, dy, dz = _nearest(table, int(hint[0]), x, y, z)
     hint[0] = row
-    offset = np.sqrt(x * x + y * y + z * z)
-    if ahead < 0 or table[row + LENGTH] == 0 or not 1e-9 < offset < table[row + RADIUS] + WALL_THICKNESS:
-        return NO_WALL if offset > 1e-9 else table[row + RADIUS]
-    normal[0], normal[1], normal[2] = x / offset, y / offset, z / offset
-    return table[row + RADIUS] - offset
+    if table[row + DEAD_END] > 0:
+        return _tee_clearance(table, row, x, y, z, normal)
+    offset, radius = np.sqrt(dx * dx + dy * dy + dz * dz), table[row + RADIUS]
+    if ahead < 0 or table[row + LENGTH] == 0:
+        return NO_WALL
+    slope = (table[row + WIDTH + RADIUS] - radius) / table[row + LENGTH]
+    radius += slope * ahead
+    if not 1e-9 < offset < radius + WALL_THICKNESS:
+        return NO_WALL if offset > 1e-9 else radius
+    normal[0], normal[1], normal[2] = dx / offset, dy / offset, dz / offset
+    if slope == 0:
+        return radius - offset
+    tilt = 1 / np.sqrt(1 + slope * slope)
+    for k in range(3):
+        normal[k] = tilt * (normal[k] - slope * table[row + TANGENT + k])
+    return tilt * (radius - offset)
 
 
 @njit(cache=True)

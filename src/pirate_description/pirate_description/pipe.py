@@ -1,4 +1,4 @@
-"""A course's geometry: a tube round a centreline of straights and arcs."""
+"""A course's geometry: a centreline of straights and arcs, and the radius along it."""
 
 import math
 from itertools import pairwise
@@ -7,14 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crawlers_core.state import Array
-from pirate_description.course import Course
+from pirate_description.course import Bend, Course
 
 # A pipe's table has a row for each piece, and a last row of length 0 for the far end. Its columns:
 START, TANGENT, TURN = 0, 3, 6
 """Three columns each: where the piece starts, its direction there, and the direction that it bends in."""
 BEND_RADIUS, LENGTH, DISTANCE, RADIUS = 9, 10, 11, 12
-"""The bend radius is 0 on a straight. The distance is along the centreline to the piece's start."""
-WIDTH = 13
+"""The bend radius is 0 on a straight. The distance along the centreline, and the radius, are at the piece's start."""
+DEAD_END = 13
+"""0 unless the piece is a tee: then how far its dead end runs from its centre. A tee's turn is towards its branch, and
+the centreline into a branch is a quarter circle from end to end."""
+WIDTH = 14
+DEAD_END_DIAMETERS = 3
 
 # Rows: the tangent, "up" and "left".
 _FIRST_FRAME = {
@@ -22,36 +26,39 @@ _FIRST_FRAME = {
     "up": [[0.0, 0, 1], [-1, 0, 0], [0, 1, 0]],
     "down": [[0.0, 0, -1], [-1, 0, 0], [0, -1, 0]],
 }
-SIDES = 32
-RING_ANGLE = math.radians(7.5)
 
 
 class Pipe:
     def __init__(self, course: Course, origin: ArrayLike = (0, 0, 0), heading: float = 0.0) -> None:
         """It starts at `origin`, and is turned by `heading` rad about the vertical."""
         self.course = course
-        self.radius = course.diameter / 2
+        radius = course.diameter / 2
         cos, sin = math.cos(heading), math.sin(heading)
         frame = np.array(_FIRST_FRAME[course.start]) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
         point, distance = np.array(origin, dtype=float), 0.0
         rows: list[list[float]] = []
         self._ups: list[Array] = []
-        self._segment_numbers: list[int] = []
+        self.segment_numbers: list[int] = []
 
-        def add(number: int, turn: Array, bend_radius: float, length: float) -> None:
+        def add(number: int, turn: Array, bend_radius: float, length: float, dead_end: float = 0.0) -> None:
             nonlocal distance
-            rows.append(
-                [*point.tolist(), *frame[0].tolist(), *turn.tolist(), bend_radius, length, distance, self.radius]
-            )
+            axes = [*point.tolist(), *frame[0].tolist(), *turn.tolist()]
+            rows.append([*axes, bend_radius, length, distance, radius, dead_end])
             self._ups.append(frame[1])
-            self._segment_numbers.append(number)
+            self.segment_numbers.append(number)
             distance += length
 
         for number, segment in enumerate(course.segments, 1):
-            if segment.straight:
-                add(number, frame[1], 0.0, segment.straight)
-                point = point + segment.straight * frame[0]
-            elif bend := segment.bend:
+            bend, tee, reducer = segment.bend, segment.tee, segment.reducer
+            dead_end = 2 * radius * DEAD_END_DIAMETERS if tee else 0.0
+            if tee and tee.take == "branch":
+                bend = Bend(angle=90, radius=2 * radius, direction=tee.direction)
+            if not bend:
+                length = segment.straight or (reducer.length if reducer else 4 * radius)
+                direction = math.radians(tee.direction if tee else 0.0)
+                add(number, math.cos(direction) * frame[1] + math.sin(direction) * frame[2], 0.0, length, dead_end)
+                point, radius = point + length * frame[0], reducer.diameter / 2 if reducer else radius
+            else:
                 # Within a quarter turn, the planes at a piece's ends tell which piece a point is in.
                 pieces = math.ceil(bend.angle / 90)
                 angle, direction = math.radians(bend.angle / pieces), math.radians(bend.direction)
@@ -60,7 +67,7 @@ class Pipe:
                 carry = to_bend.T @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] @ to_bend
                 for _ in range(pieces):
                     turn = to_bend[1] @ frame
-                    add(number, turn, bend.radius, bend.radius * angle)
+                    add(number, turn, bend.radius, bend.radius * angle, dead_end)
                     point = point + bend.radius * (sin * frame[0] + (1 - cos) * turn)
                     frame = carry @ frame
         add(len(course.segments), frame[1], 0.0, 0.0)
@@ -93,38 +100,46 @@ class Pipe:
         """The numbers of two segments that run into each other, if any do."""
         from scipy.spatial import cKDTree  # slow to import, and most users of a description never get here
 
-        distances = np.append(np.arange(0, self.length, self.radius / 2), self.length)
+        step = self.table[:, RADIUS].min() / 2
+        distances = np.append(np.arange(0, self.length, step), self.length)
         points, _, _, pieces = self._along(distances)
-        pairs = cKDTree(points).query_pairs(2 * self.radius, output_type="ndarray")
+        # For each point: its piece, its distance along the centreline, and then into a dead end.
+        marks = [np.column_stack([points, pieces, distances, np.zeros_like(distances)])]
+        for piece in np.flatnonzero(self.table[:, DEAD_END]):
+            row = self.table[piece]
+            (centre, _, _, dead), depths = tee_axes(row), np.arange(row[DEAD_END], 0, -step)
+            along = np.tile([piece, row[DISTANCE] + row[LENGTH] / 2], (len(depths), 1))
+            marks.append(np.column_stack([centre + depths[:, None] * dead, along, depths]))
+        points, (pieces, distances, depths) = np.vstack(marks)[:, :3], np.vstack(marks)[:, 3:].T
+        radii = self.radii(distances)
+        pairs = cKDTree(points).query_pairs(2 * radii.max(), output_type="ndarray")
+        first, second = pairs.T
+        reach = radii[first] + radii[second]
+        sign = np.where(distances[first] == distances[second], -1, 1)
+        between = np.abs(distances[first] - distances[second]) + np.abs(depths[first] + sign * depths[second])
         # Round the tightest bend there can be, points half a turn apart are a diameter apart.
-        apart = pairs[distances[pairs[:, 1]] - distances[pairs[:, 0]] > math.pi * self.radius]
+        touching = np.linalg.norm(points[first] - points[second], axis=1) <= reach
+        apart = np.sort(pieces[pairs[touching & (between > math.pi * reach / 2)]].astype(int), axis=1)
         if not len(apart):
             return None
-        first, second = pieces[apart[apart[:, 1].argmin()]]
-        return self._segment_numbers[first], self._segment_numbers[second]
+        earlier, later = apart[apart[:, 1].argmin()]
+        return self.segment_numbers[earlier], self.segment_numbers[later]
 
-    def stations(self, spacing: float, angle: float) -> Array:
+    def stations(self, spacing: float, angle: float, pieces: slice = slice(None)) -> Array:
         """Distances of the pieces' ends, and between them at most `spacing` apart or, in bends, `angle` apart."""
-        stations = [np.zeros(1)]
-        for row, following in pairwise(self.table):
+        rows = self.table[pieces]
+        stations = [rows[:1, DISTANCE]]
+        for row, following in pairwise(rows):
             step = row[BEND_RADIUS] * angle or spacing
             count = math.ceil(row[LENGTH] / step - 1e-9)
             stations.append(np.linspace(row[DISTANCE], following[DISTANCE], count + 1)[1:])
         return np.concatenate(stations)
 
-    def rings(self, distances: Array, sides: int, radius: float) -> Array:
-        """(P, sides, 3) circles round the centreline, with no twist from one to the next."""
-        points, tangents, ups = (vectors[:, None] for vectors in self.frames(distances))
-        angles = 2 * np.pi * (np.arange(sides)[:, None] + 0.5) / sides
-        return points + radius * (np.cos(angles) * ups + np.sin(angles) * np.cross(tangents, ups))
+    def radii(self, distances: Array) -> Array:
+        return np.interp(distances, self.table[:, DISTANCE], self.table[:, RADIUS])
 
-    def mesh(self) -> tuple[Array, Array]:
-        """Vertices and inward-facing triangles. Corners lie as far outside the true wall as flats lie inside."""
-        rings = self.rings(self.stations(0.1, RING_ANGLE), SIDES, 2 * self.radius / (1 + math.cos(math.pi / SIDES)))
-        index = np.arange(rings.size // 3).reshape(-1, SIDES)
-        here, there = index[:-1], index[1:]
-        here_next, there_next = np.roll(here, -1, axis=1), np.roll(there, -1, axis=1)
-        triangles = [
-            np.stack(corners, axis=-1) for corners in ((here, there_next, here_next), (here, there, there_next))
-        ]
-        return rings.reshape(-1, 3), np.concatenate(triangles).reshape(-1, 3)
+
+def tee_axes(row: Array) -> tuple[Array, Array, Array, Array]:
+    """A tee's centre, the directions of its run and of its branch, and that of its dead end."""
+    run, branch = row[TANGENT:TURN], row[TURN:BEND_RADIUS]
+    return row[START:TANGENT] + 2 * row[RADIUS] * run, run, branch, run if row[BEND_RADIUS] else branch

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from pirate_description.course import Bend, Course, Segment
+from pirate_description.course import Bend, Course, Reducer, Segment, Tee
 from pirate_description.pipe import Pipe
 
 Range = tuple[float, float]
@@ -25,6 +26,30 @@ def _riser(rng: np.random.Generator) -> Pipe:
     return Pipe(Course(diameter=0.1, segments=_static(rng).course.segments[:3]))
 
 
+def _uncrossed(draw: Callable[[np.random.Generator], Course], rng: np.random.Generator) -> Pipe:
+    while (pipe := Pipe(draw(rng))).crossing():
+        pass
+    return pipe
+
+
+def _plant(rng: np.random.Generator) -> Course:
+    """Ten features, of which three in five are elbows of short to long radius, and the rest reducers and tees."""
+    first = diameter = rng.uniform(0.08, 0.12)
+    segments = [END]
+    for lot, direction in zip(rng.random(10), rng.uniform(-180, 180, 10), strict=True):
+        if lot < 0.6:
+            bend = Bend(angle=rng.uniform(22.5, 90), radius=diameter * rng.uniform(1, 1.5), direction=direction)
+            feature = Segment(bend=bend)
+        elif lot < 0.8:
+            diameter = 0.08 + (diameter - 0.08 + rng.uniform(0.01, 0.03)) % 0.04  # by a centimetre or more
+            feature = Segment(reducer=Reducer(diameter=diameter, length=rng.uniform(0.1, 0.15)))
+        else:
+            feature = Segment(tee=Tee(direction=direction, take="branch" if lot < 0.9 else "through"))
+        segments += [feature, Segment(straight=rng.uniform(0.4, 0.8))]
+    start, friction = STARTS[rng.integers(3)], rng.uniform(0.5, 1.0)
+    return Course(diameter=first, start=start, friction=friction, segments=[*segments[:-1], END])
+
+
 @dataclass(frozen=True)
 class RandomTier:
     """Bends in any direction from any start, with 0.8 m of straight at each end."""
@@ -37,9 +62,7 @@ class RandomTier:
     friction: Range = (0.8, 0.8)
 
     def __call__(self, rng: np.random.Generator) -> Pipe:
-        while (pipe := Pipe(self._course(rng))).crossing():
-            pass
-        return pipe
+        return _uncrossed(self._course, rng)
 
     def _course(self, rng: np.random.Generator) -> Course:
         diameter, segments = rng.uniform(*self.diameter), [END]
@@ -75,6 +98,7 @@ TIERS: dict[str, Callable[[np.random.Generator], Pipe]] = {
     "wide": RandomTier(radius=(3, 3), straight=(0.5, 0.8)),
     "sharp": RandomTier(radius=(1, 1), straight=(0.5, 0.8)),
     "tight": RandomTier(radius=(1, 3), straight=(0.05, 0.2)),
+    "plant": partial(_uncrossed, _plant),
     # For training: little time on straights, and enough variety that a policy does not fit one simulator.
     "drill": RandomTier(
         radius=(0.95, 1.3), straight=(0.15, 0.5), bends=8, diameter=(0.095, 0.105), friction=(0.45, 0.9)

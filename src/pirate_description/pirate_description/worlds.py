@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array
 from crawlers_core.world import Scene, World
+from pirate_description import wall
 from pirate_description.course import MAX_LENGTH, read_course
-from pirate_description.pipe import LENGTH, RING_ANGLE, START, TANGENT, TURN, Pipe
+from pirate_description.pipe import LENGTH, RADIUS, START, TANGENT, TURN, Pipe
 from pirate_description.tiers import TIERS, Domain
 
 LEAN_RANGE = math.radians(10), math.radians(65)
@@ -32,18 +34,22 @@ class PipeScene(Scene):
         return wall_clearance
 
     def mesh(self) -> tuple[Array, Array]:
-        return self.pipe.mesh()
+        return wall.mesh(self.pipe)
 
     def outline(self) -> list[Array]:
-        rings = self.pipe.rings(self.pipe.stations(0.1, 2 * RING_ANGLE), 16, self.pipe.radius)
-        return [*np.concatenate([rings, rings[:, :1]], axis=1), *rings[:, ::4].swapaxes(0, 1)]
+        return wall.outline(self.pipe)
+
+    @cached_property
+    def _stop_lines(self) -> tuple[Array, Array, Array]:
+        """The goal and, for a robot that reverses, a step short of the start: their points, tangents and radii."""
+        distances = np.array([self.goal, self.pipe.length - self.goal - 0.07])
+        return *self.pipe.frames(distances)[:2], self.pipe.radii(distances)
 
     def at_end(self, base_position: Array) -> bool:
-        # A step short of the start line too, for a robot that reverses.
-        points, tangents, _ = self.pipe.frames(np.array([self.goal, self.pipe.length - self.goal - 0.07]))
+        points, tangents, radii = self._stop_lines
         offsets = base_position - points
         beyond = (offsets * tangents).sum(axis=1) * [1, -1] > 0
-        return bool((beyond & (np.linalg.norm(offsets, axis=1) < 1.5 * self.pipe.radius)).any())
+        return bool((beyond & (np.linalg.norm(offsets, axis=1) < 1.5 * radii)).any())
 
     def record(self) -> dict[str, Any]:
         return {"course": self.pipe.course.as_file()}
@@ -59,16 +65,19 @@ def place(spec: RobotSpec, pipe: Pipe, roll: float, source: object = "the course
     link, wheel = float(spec.build["link_length"]), float(spec.build["wheel_radius"])
     head = spec.measures["head_length"]
     narrowest, widest = (2 * wheel + link * math.sin(lean) for lean in LEAN_RANGE)
-    if not narrowest <= 2 * pipe.radius <= widest:
-        raise InputError(
-            f"{source}, diameter: this robot clamps in pipes of {narrowest:.3f} to {widest:.3f} m, "
-            f"not {2 * pipe.radius:g} m. Change the diameter, or the robot with a build file."
-        )
-    lean = math.asin(2 * (pipe.radius - wheel) / link)
+    for piece, diameter in enumerate((2 * pipe.table[:, RADIUS]).tolist()):
+        if not narrowest <= diameter <= widest:
+            key = f"segment {pipe.segment_numbers[piece - 1]}, reducer" if piece else "diameter"
+            raise InputError(
+                f"{source}, {key}: this robot clamps in pipes of {narrowest:.3f} to {widest:.3f} m, "
+                f"not {diameter:g} m. Change the diameter, or the robot with a build file."
+            )
+    radius = pipe.course.diameter / 2
+    lean = math.asin(2 * (radius - wheel) / link)
     half = link / 2 + 2 * link * math.cos(lean)
     start, goal = half + wheel, pipe.length - 2.5 * link - head
     needed = start + half + head
-    if pipe.course.segments[0].bend or pipe.table[0, LENGTH] < needed:
+    if not pipe.course.segments[0].straight or pipe.table[0, LENGTH] < needed:
         raise InputError(
             f"{source}, segment 1: the robot starts here, so it must be a straight of {needed:.2f} m or more."
         )
@@ -82,7 +91,7 @@ def place(spec: RobotSpec, pipe: Pipe, roll: float, source: object = "the course
     front = math.asin(math.sin(lean) * math.cos(twist)) if twist else lean  # it spans a chord, not the diameter
     bent = {"J1": 2 * lean, "J2": -lean, "J3": twist, "J4": -front, "J5": 2 * front, "J6": -front}
     return PipeScene(
-        base_position=pipe.table[0, START:TANGENT] + start * forward - (pipe.radius - wheel) * up,
+        base_position=pipe.table[0, START:TANGENT] + start * forward - (radius - wheel) * up,
         base_orientation=Rotation.from_matrix(np.array([forward, left, up]).T).as_quat(),
         joint_positions=np.array([bent.get(name, 0.0) for name in spec.joint_names]),
         friction=pipe.course.friction,

@@ -26,6 +26,9 @@ SURFACE_SIZE = 54_321.0
 CLEARANCE, TABLE, HINTS = range(3)
 """userdata: the addresses of the scene's clearance function and of its table, then one hint for each geom."""
 
+SLIDES, NEAR, ABREAST = 4, 0.005, 0.1
+"""For a capsule within `NEAR` metres of the wall: slides, until the sine of the normal's lean is below `ABREAST`."""
+
 INTEGRAL, ENCODER, DRIVE, ACTIVATIONS = range(4)
 """A servo's activations. The last, the torque at standstill, is the one that MuJoCo turns into force."""
 
@@ -131,8 +134,15 @@ def _collide(model: Any, data: Any, contact: Any, geom: int, other: int, margin:
         front = _call(clearance, table, hint, x + dx, y + dy, z + dz, normal)
         curve = back + front - 2 * distance
         along = min(1.0, max(-1.0, (back - front) / (2 * curve))) if curve > 1e-9 else (1.0 if front < back else -1.0)
+        distance = _call(clearance, table, hint, x + along * dx, y + along * dy, z + along * dz, normal)
+        # Over a sharp edge the parabola misses. Then slide along the axis to be abreast of the wall's nearest point.
+        for _ in range(SLIDES if distance < radius + NEAR else 0):
+            lean = (normal[0] * dx + normal[1] * dy + normal[2] * dz) / half_length
+            if abs(lean) < ABREAST or along * np.sign(lean) == 1:
+                break
+            along = min(1.0, max(-1.0, along + lean * distance / half_length))
+            distance = _call(clearance, table, hint, x + along * dx, y + along * dy, z + along * dz, normal)
         x, y, z = x + along * dx, y + along * dy, z + along * dz
-        distance = _call(clearance, table, hint, x, y, z, normal)
     gap = distance - radius
     if not gap <= margin:
         return 0

@@ -13,7 +13,7 @@ from crawlers_core.spec import Camera
 from crawlers_core.state import Array
 from crawlers_core.world import Scene
 from pirate_description.centreline import Followers
-from pirate_description.pipe import BEND_RADIUS, LENGTH, RADIUS, START, TANGENT, TURN, WIDTH
+from pirate_description.pipe import BEND_RADIUS, DEAD_END, LENGTH, RADIUS, START, TANGENT, TURN, WIDTH
 from pirate_description.worlds import PipeScene
 
 Vector = tuple[float, float, float]
@@ -24,6 +24,8 @@ MAX_HOPS = 60
 # A plain literal would turn a loop's arithmetic into float64.
 ZERO, ONE, TINY, NEVER, INFINITY = np.array([0, 1, 1e-15, 1e9, np.inf], dtype=np.float32)
 LAST_HOP = np.float32(1e-6)  # m
+SEAM = np.float32(1e-5)
+"""Metres by which walls overlap, so that rounding lets no ray between them."""
 
 # A tile's state is one flat array: constant offsets show the compiler that its fields do not overlap.
 RAY, LOCAL_RAY = 0, 3 * TILE
@@ -106,6 +108,48 @@ def _to_cylinder(tile: Array, eye_out: float, eye_up: float, radius: float) -> N
 
 
 @_compiled
+def _leaving(a: float, b: float, c: float, entry: float) -> float:
+    """The range beyond `entry` at which a t² + 2 b t + c turns positive, if there is one."""
+    square = b * b - a * c
+    root = np.sqrt(max(square, ZERO))
+    hit = -c / (b + root) if b > ZERO else (root - b) / a
+    return hit if (square >= ZERO) & (hit > entry - SEAM) else INFINITY
+
+
+@_compiled
+def _to_cone(tile: Array, eye_out: float, eye_up: float, radius: float, slope: float) -> None:
+    """`radius` is the cone's where the eye is."""
+    c = eye_out * eye_out + eye_up * eye_up - radius * radius
+    for j in range(TILE):
+        ray_ahead, ray_out, ray_up = _ray(tile, LOCAL_RAY + j)
+        flare = slope * ray_ahead
+        a, b = ray_out * ray_out + ray_up * ray_up - flare * flare, eye_out * ray_out + eye_up * ray_up - radius * flare
+        hit = _leaving(a, b, c, tile[RANGE + j])
+        tile[RANGE + j] = hit if tile[HOPPING + j] else tile[RANGE + j]
+
+
+@_compiled
+def _to_tee(tile: Array, table: Array, row: int, eye: Vector, rotation: Array) -> None:
+    """With the run along x and the branch along y, the run's wall is where y ≤ |x|, and the branch's is the rest."""
+    run, branch, radius = _column(table, row + TANGENT), _column(table, row + TURN), _single(table[row + RADIUS])
+    side, offset = _cross(run, branch), _mix(1.0, eye, -1.0, _column(table, row + START))
+    x, y, z = _single(_dot(offset, run) - 2 * radius), _single(_dot(offset, branch)), _single(_dot(offset, side))
+    run, branch, side = _in_optical(rotation, run), _in_optical(rotation, branch), _in_optical(rotation, side)
+    turns, common = table[row + BEND_RADIUS] > 0, z * z - radius * radius
+    to_cap = _single(table[row + DEAD_END]) - (x if turns else y)
+    for j in range(TILE):
+        ray, entry = _ray(tile, RAY + j), tile[RANGE + j]
+        dx, dy, dz = _dot(ray, run), _dot(ray, branch), _dot(ray, side)
+        on_run = _leaving(dy * dy + dz * dz, y * dy + z * dz, y * y + common, entry)
+        on_branch = _leaving(dx * dx + dz * dz, x * dx + z * dz, x * x + common, entry)
+        on_run = on_run if y + on_run * dy <= abs(x + on_run * dx) + SEAM else INFINITY
+        on_branch = on_branch if y + on_branch * dy >= abs(x + on_branch * dx) - SEAM else INFINITY
+        closing = dx if turns else dy
+        hit = min(on_run, on_branch, to_cap / closing if closing > ZERO else INFINITY)
+        tile[RANGE + j] = hit if tile[HOPPING + j] else entry
+
+
+@_compiled
 def _to_torus(tile: Array, eye_out: float, eye_up: float, radius: float, curvature: float) -> None:
     """Hop to the far side of the inscribed ball: that never overshoots, and converges quadratically."""
     for _ in range(MAX_HOPS):
@@ -147,7 +191,12 @@ def _trace_piece(tile: Array, heading: float, table: Array, row: int, eye: Vecto
         tile[HOPPING + j] = ONE if tile[HEADING + j] == heading else ZERO
 
     radius, bend_radius = _single(table[row + RADIUS]), table[row + BEND_RADIUS]
-    if bend_radius == 0:
+    slope = _single((table[row + WIDTH + RADIUS] - table[row + RADIUS]) / table[row + LENGTH])
+    if table[row + DEAD_END] > 0:
+        _to_tee(tile, table, row, eye, rotation)
+    elif slope != 0:
+        _to_cone(tile, eye_out, eye_up, radius - slope * to_first, slope)
+    elif bend_radius == 0:
         _to_cylinder(tile, eye_out, eye_up, radius)
     else:
         _to_torus(tile, eye_out, eye_up, radius, _single(1 / bend_radius))
