@@ -18,7 +18,10 @@ FORMS = {
 def describe_scores(scores: Mapping[str, Any]) -> dict[str, str]:
     if not scores:
         return {}
-    passed = {"Passed": f"{scores['passed']} of {scores['episodes']} on {scores['world']}"}
+    passed = {
+        "Passed": f"{scores['passed']} of {scores['episodes']} on {scores['world']}"
+        + ", perturbed" * ("perturb" in scores)
+    }
     passed |= {"Faults": "; ".join(dict.fromkeys(scores["faults"]))} if scores.get("faults") else {}
     hidden = ("speed", "veer", "energy") if "cmd_vel" in scores and "forward" in scores else ("forward", "turn")
     turns = {

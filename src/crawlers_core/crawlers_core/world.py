@@ -23,6 +23,10 @@ class Quirks:
     """Seconds more from a command to its effect."""
     calibration: Array
     """(joints,) rad by which each joint lies beyond where its servo takes it to be."""
+    backlash: float = 0.0
+    """rad more of it."""
+    tether: float = 0.0
+    """N with which a cable pulls base_link backwards."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from rl_agents.randomisation import conditions
 from rl_agents.recipe import Recipe
 from rl_agents.requests import SMOOTHING
 from rl_agents.rewards import REWARDS, Outcome
+from rl_agents.sensing import Sensing
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Environment:
         self.rng = np.random.default_rng(seed)
         self._worlds = [load_world(self.spec, name) for name in recipe.worlds]
         self._randomisation = recipe.randomise if backend.has_quirks else None
+        self._sensing = Sensing(self._randomisation, self.count)
         self.pilot = Pilot(self.spec, recipe, self.count)
         self.arena = Arena(backend)
         self._best, self._best_at, self._tracker_error, self._setback = np.zeros((4, self.count))
@@ -76,10 +78,12 @@ class Environment:
             scenes = [self._randomisation.vary(scene, self.rng) for scene in scenes]
             self._conditions[ids] = [conditions(scene) for scene in scenes]
         self.arena.restart(ids, scenes * len(ids) if alike else scenes)
-        self.pilot.restart(ids, self.arena.state)
+        if self._sensing.in_use:
+            self._sensing.restart(ids, self.draw_seeds(len(ids)))
+        self.pilot.restart(ids, sensed := self._sensing.read(self.arena.state, ids))
         self._ask(ids)
         self._best[ids] = self._best_at[ids] = self._error[ids] = self._setback[ids] = 0.0
-        return self.pilot.observe(self.arena.state, ids, self.rng)
+        return self.pilot.observe(sensed, ids, self.rng)
 
     def _ask(self, ids: Array) -> None:
         if self.recipe.steers:
@@ -125,7 +129,7 @@ class Environment:
         if self.recipe.steers:
             changes = self.rng.random(self.count) < self.recipe.action.period / self.recipe.cmd_vel.seconds
             self._ask(np.flatnonzero(changes))
-        observations = self.pilot.observe(outcome.state, noise=self.rng)
+        observations = self.pilot.observe(self._sensing.read(outcome.state), noise=self.rng)
         return Step(observations, rewards, speeds, failed.copy(), self._out_of_time() & ~failed)
 
     def _out_of_time(self) -> Array:

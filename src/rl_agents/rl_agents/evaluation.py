@@ -7,29 +7,39 @@ from typing import Any
 import numpy as np
 
 from crawlers_core import plugins
+from crawlers_core.errors import InputError
 from crawlers_core.state import Array
 from crawlers_core.world import World
 from rl_agents.arena import Arena, simulator
 from rl_agents.policy import Policy
+from rl_agents.randomisation import PERTURB, Randomisation
 from rl_agents.rewards import power
+from rl_agents.sensing import Sensing
 
 AT_ONCE = 256
 
 
 def _episodes(
-    arena: Arena, policy: Policy, world: World, seeds: list[int], ended: Callable[[int], None]
+    arena: Arena,
+    policy: Policy,
+    world: World,
+    seeds: list[int],
+    ended: Callable[[int], None],
+    varied: Randomisation | None,
 ) -> dict[str, Array]:
     """One episode for each robot, and each one's figures as they stood when it ended."""
     spec, task, count = arena.spec, arena.task, len(seeds)
-    scenes = [world(seed) for seed in seeds]
+    scenes = [varied.vary(world(seed), np.random.default_rng([seed, 3])) if varied else world(seed) for seed in seeds]
+    sensing = Sensing(varied, count)
+    sensing.restart(np.arange(count), seeds)
     arena.restart(np.arange(count), scenes)
-    policy.start(arena.state, seeds, world)
+    policy.start(sensing.read(arena.state), seeds, world)
     joules, change, squared_torque = np.zeros(count), np.zeros(count), np.zeros((count, len(spec.joints)))
     turns = np.zeros((count, len(task.places), len(policy.sub_policies)))
     results: dict[str, Array] = {}
     running, previous = np.ones(count, dtype=bool), None
     while running.any():
-        command = policy.command(arena.state)
+        command = policy.command(sensing.read(arena.state))
         if policy.sub_policies:
             turns[np.arange(count), task.place(), policy.driving] += policy.period
         arena.advance(command, policy.period)
@@ -68,15 +78,18 @@ def play(
     backend: str = "mujoco",
     ended: Callable[[int], None] = lambda count: None,
     hardware: str | None = None,
+    perturb: bool = False,
 ) -> tuple[dict[str, Array], list[str]]:
     """Each episode's figures, for seeds `seed`, `seed` + 1 and so on, and the faults. `ended` is told of each end."""
-    kind = simulator(backend)
+    kind, varied = simulator(backend), Randomisation.model_validate(PERTURB) if perturb else None
+    if perturb and not kind.has_quirks:
+        raise InputError(f"--perturb changes the robot itself, which only mujoco can do, and not {backend}.")
     seeds, wave = list(range(seed, seed + episodes)), min(AT_ONCE, kind.max_count)
     waves, faults = [], []
     for first in range(0, episodes, wave):
         chosen = seeds[first : first + wave]
         with closing(kind(policy.spec, len(chosen), hardware)) as robots:
-            waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended))
+            waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended, varied))
             faults += arena.faults
     return {name: np.concatenate([wave[name] for wave in waves]) for name in waves[0]}, faults
 

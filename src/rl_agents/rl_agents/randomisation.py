@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from crawlers_core.files import Model, within
 from crawlers_core.world import Quirks, Scene
@@ -23,6 +23,20 @@ def _range(low: float, high: float, unit: str) -> Any:
     return Annotated[tuple[number, number], pair, AfterValidator(_ordered)]
 
 
+PERTURB = {
+    "mass": (0.85, 1.15),
+    "friction": (0.8, 1.2),
+    "strength": (0.85, 1.15),
+    "delay": (0, 0.1),
+    "calibration": 1,
+    "backlash": (0, 2),
+    "tether": (0, 1),
+    "sensor_noise": 1,
+    "dropouts": 0.02,
+}
+"""What `crawl eval --perturb` does to every policy alike."""
+
+
 class Randomisation(Model):
     """A recipe's `randomise`. Each episode draws from every range."""
 
@@ -32,13 +46,26 @@ class Randomisation(Model):
     delay: _range(0, 0.3, "seconds") = (0.0, 0.0)  # type: ignore[valid-type]
     calibration: Annotated[float, within(0, 20, "degrees")] = 0.0
     """The most by which a joint's zero is out, either way."""
+    backlash: _range(0, 10, "degrees") = (0.0, 0.0)  # type: ignore[valid-type]
+    tether: _range(0, 50, "newtons") = (0.0, 0.0)  # type: ignore[valid-type]
+    sensor_noise: Annotated[float, within(0, 10, "times that of cheap sensors")] = 0.0
+    dropouts: Annotated[float, within(0, 0.5, "a share of the readings")] = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, data: Any) -> Any:
+        if isinstance(data, str) and data.lower() != "perturb":
+            raise ValueError("write ranges such as `mass: [0.9, 1.1]`, or `perturb` for those of crawl eval --perturb.")
+        return PERTURB if isinstance(data, str) else data
 
     def vary(self, scene: Scene, rng: np.random.Generator) -> Scene:
         mass, friction, strength, delay = rng.uniform(
             *np.transpose([self.mass, self.friction, self.strength, self.delay])
         )
         errors = math.radians(self.calibration) * rng.uniform(-1, 1, len(scene.joint_positions))
-        return replace(scene, friction=friction * scene.friction, quirks=Quirks(mass, strength, delay, errors))
+        backlash, tether = (rng.uniform(*ends) if any(ends) else 0.0 for ends in (self.backlash, self.tether))
+        quirks = Quirks(mass, strength, delay, errors, math.radians(backlash), tether)
+        return replace(scene, friction=friction * scene.friction, quirks=quirks)
 
 
 def conditions(scene: Scene) -> tuple[float, ...]:

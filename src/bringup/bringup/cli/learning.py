@@ -108,6 +108,9 @@ def evaluate(
     cmd_vel: Annotated[
         tuple[float, float] | None, Option(metavar="M/S RAD/S", help="Ask for this, and not for full speed ahead.")
     ] = None,
+    perturb: Annotated[
+        bool, Option("--perturb", help="Vary the robot, delay it, add a tether's drag, and make its sensors noisy.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a policy, as exported and with no exploration."""
@@ -132,10 +135,11 @@ def evaluate(
     with progress_bar(transient=True) as bar:
         task = bar.add_task(policy, total=episodes, note="")
         figures = evaluation.evaluate(
-            loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware
+            loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware, perturb
         )
     scores = {"policy": policy, "robot": spec.name, "backend": backend, "world": world, "seed": seed, **figures}
     scores |= {"cmd_vel": cmd_vel} if cmd_vel else {}
+    scores |= {"perturb": True} if perturb else {}
     if as_json:
         print(json.dumps(scores))
     else:

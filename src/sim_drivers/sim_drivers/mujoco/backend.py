@@ -46,7 +46,8 @@ class MujocoBackend(Backend):
             self.batch.bind(field) for field in ("qpos", "qvel", "ctrl", "userdata", "actuator_force")
         )
         self._encoders = self.batch.bind("act")[:, hooks.ENCODER :: hooks.ACTIVATIONS]
-        self._play = spec.per_joint("backlash") / 2
+        self._play = np.tile(spec.per_joint("backlash") / 2, (count, 1))
+        self._tethers = np.zeros((count, 1))
         self._delays = DelayLine(count, len(hinges))
         self._miscalibration = np.zeros((count, len(hinges)))
         self._quirky = False
@@ -87,7 +88,11 @@ class MujocoBackend(Backend):
             return np.zeros(len(ids))
         model, expand = self.model, self.batch.expand
         quirks = [scene.quirks or Quirks(1.0, 1.0, 0.0, np.zeros(model.nu)) for scene in scenes]
-        mass, strength, delay = np.array([(each.mass, each.strength, each.delay) for each in quirks]).T
+        mass, strength, delay, backlash, self._tethers[ids, 0] = np.array(
+            [(each.mass, each.strength, each.delay, each.backlash, each.tether) for each in quirks]
+        ).T
+        self._play[ids] = (self.spec.per_joint("backlash") + backlash[:, None]) / 2
+        expand("actuator_dynprm")[ids, :, hooks.BACKLASH] = 2 * self._play[ids]
         expand("body_mass")[ids] = mass[:, None] * model.body_mass
         expand("body_inertia")[ids] = mass[:, None, None] * model.body_inertia
         expand("actuator_forcerange")[ids] = strength[:, None, None] * model.actuator_forcerange
@@ -104,6 +109,10 @@ class MujocoBackend(Backend):
         velocity = self._base()[1][:, :3].copy()
         if self._quirky:
             commands = commands + self.spec.by_position * self._miscalibration
+        if self._tethers.any():
+            forward = to_matrices(self._base()[0][:, 3:][:, TO_XYZW])[:, :, 0]
+            axes = 1 if self.spec.rail_height else 3
+            self.batch.bind("qfrc_applied")[:, :axes] = -self._tethers * forward[:, :axes]
         if len(commands) == 1 and not self._delays.in_use:
             self._ctrl[:] = commands[0]
             self.batch.step(self._stepped, nstep=steps)

@@ -157,8 +157,8 @@ def _collide(model: Any, data: Any, contact: Any, geom: int, other: int, margin:
     return 1
 
 
-DRIVE_GAIN = 6
-"""Its place among `servo_parameters`."""
+DRIVE_GAIN, BACKLASH = 6, 7
+"""Their places among `servo_parameters`."""
 
 
 def servo_parameters(joint: Joint, timestep: float) -> list[float]:
@@ -181,7 +181,7 @@ def _servo(model: Any, data: Any, i: int) -> float:
     """
     given = _from(_doubles(model[_PARAMETERS]), _PARAMETER_COUNT * i)
     position_gain, speed, gain, integral_rate, effort, dt = given[0], given[1], given[2], given[3], given[4], given[5]
-    drive_gain, backlash = given[DRIVE_GAIN], given[7]
+    drive_gain, backlash = given[DRIVE_GAIN], given[BACKLASH]
     act, act_dot = _from(_doubles(data[_ACT]), ACTIVATIONS * i), _from(_doubles(data[_ACT_DOT]), ACTIVATIONS * i)
     demand, angle = _doubles(data[_CTRL])[i], _doubles(data[_ANGLE])[i]
     encoder = angle + _within(act[ENCODER] - angle, backlash / 2)
