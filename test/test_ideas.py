@@ -149,3 +149,9 @@ def test_a_report_compares_recipes_over_their_seeds(gait, tmp_path):
     good, poor = (float(cell.split()[0]) for cell in table["Speed"])
     assert good > 40 > poor
     assert page.count("<h2>Training") == 3
+
+
+def test_a_reward_may_be_named_as_a_joints_control_is(tmp_path):
+    (tmp_path / "t.py").write_text("from rl_agents.rewards import reward\n@reward\ndef velocity(o): return o.speed")
+    (tmp_path / "mine.yaml").write_text("{extends: pirate-onboard, terms: t.py, rewards: {velocity: 0.1}}")
+    assert len(load_recipe(str(tmp_path / "mine.yaml")).rewards) == len(load_recipe("pirate-onboard").rewards) + 1

@@ -62,7 +62,7 @@ def test_a_recipe_can_train_under_the_same():
     assert environment.recipe.randomise == Randomisation.model_validate(PERTURB)
     seen = environment.restart()
     assert (seen - environment.arena.state.joint_positions[:, :6]).std() == pytest.approx(0.003, rel=0.2)
-    assert np.ptp([scene.quirks.tether for scene in environment.arena.scenes.values()]) > 0.8
+    assert np.ptp([scene.quirks.tether for scene in environment.arena.backend.scenes.values()]) > 0.8
 
 
 def test_eval_says_that_it_perturbed_and_refuses_where_it_cannot():

@@ -1,6 +1,7 @@
 """`crawl reproduce pirate --quick`, and the policies that it leaves: one of each of the thesis's recipes."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from rl_agents.recipe_files import SHIPPED, load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.weights import Network
 from sim_drivers.mujoco.backend import MujocoBackend
-from support import Robot, agent, assert_refused, crawl
+from support import CRAWL, Launch, Robot, agent, alive, assert_refused, crawl, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -42,6 +43,15 @@ def test_the_quick_form_runs_every_recipe_and_the_full_form_can_load_its_own(the
     apart, lstm = (read_manifest(thesis / name / "seed-0") for name in ("apart", "apart-lstm"))
     assert apart.sha256 == lstm.sha256
     assert apart.master_sha256 != lstm.master_sha256
+
+
+def test_killing_it_leaves_no_worker(tmp_path):
+    with Launch(["pirate", "--out", "out"], tmp_path, (*CRAWL, "reproduce")) as running:
+        wait_until(lambda: list(tmp_path.glob("out/*/seed-0")), "a run")
+        workers = running.descendants()
+        running.process.kill()
+        wait_until(lambda: not alive(workers), "the workers to end")
+    assert workers
 
 
 def test_it_resumes_and_repeats_nothing(thesis, tmp_path):
@@ -70,6 +80,8 @@ def test_each_recipes_policy_drives_through_the_agent_node(name, thesis, probe, 
             robot.send(arena.state, 0.05)
             assert robot.answer() == pytest.approx(command[0], abs=1e-9)
             arena.advance(command, 0.05)
+        robot.send(replace(arena.state, base_position=np.full((1, 3), np.nan)), 0.05)
+        robot.probe.until(lambda: "not finite" in robot.probe.statuses("agent")[-1], "a stop")
 
 
 def test_an_exported_lstm_remembers_as_the_trained_one_does(thesis):
@@ -92,7 +104,7 @@ def test_a_bundle_drives_as_its_master_was_trained_to(thesis):
     master = Master(environment, Network((folder / "policy.onnx").read_bytes(), folder).start(1))
     choose, seen = Network((folder / "master.onnx").read_bytes(), folder).start(1), master.restart()
     policy, arena = load_policy(str(folder), environment.spec), Arena(MujocoBackend(environment.spec))
-    arena.restart(np.array([0]), [environment.arena.scenes[0]])
+    arena.restart(np.array([0]), [environment.arena.backend.scenes[0]])
     policy.start(arena.state, [0], None)
     told, choice = [], policy._choose
     policy._choose = lambda observations: told.append(observations) or choice(observations)

@@ -179,6 +179,44 @@ def test_a_random_master_changes_its_mind_only_every_30_decisions():
     assert (np.flatnonzero(np.diff(routes, axis=0).any(axis=1)) + 1).tolist() == [30, 60]
 
 
+def test_a_relay_hands_over_by_the_place():
+    problem = SubPolicies(environment := Environment(load_recipe("pirate-hrl", ["hierarchy.slips=0"]), 30))
+    problem.restart()
+    task, memory = environment.arena.task, environment.pilot.memory
+    chosen, places = [], []
+    for decision in range(1, 181):
+        memory.sub_policy[:] = 0
+        problem.step(np.array([CRUISE] * 30))
+        if decision % 30 == 0:
+            chosen, places = [*chosen, *memory.sub_policy], [*places, *task.place()]
+    assert {*chosen} == {0, 1, 2}
+    assert np.equal(chosen, places).mean() > 0.7
+
+
+def test_the_masters_critic_is_told_of_the_episode_that_ended():
+    environment = Environment(load_recipe("pirate-hrl", ["worlds=drill", "episode.seconds=0.5"]), 1)
+    master = Master(environment, lambda observations: np.array([CRUISE]))
+    master.restart()
+    friction = master.privileged()[0, -2]
+    assert master.step(np.array([[0]])).truncated.all()
+    assert master.privileged()[0, -2] == friction != environment.privileged()[0, -2]
+
+
+def test_a_hierarchy_that_is_given_more_to_do_goes_back_to_its_sub_policies():
+    recipe = load_recipe("pirate-hrl", ["robots=2", "rollout=4", "layers=[4]", "hierarchy.master.rollout=2"])
+    first, resumed = (make_learner(Environment(recipe)) for _ in range(2))
+    first.learn(0.0)
+    sub_policies = {key: values.copy() for key, values in first.checkpoint().items()}
+    assert first.unfinished
+    assert "master/in_place" in first.learn(0.9)
+    resumed.restore(first.checkpoint())
+    assert not resumed.unfinished
+    assert "speed/clamp-drive" in resumed.learn(0.1)
+    now = resumed.checkpoint()
+    assert now["observations/count"] > sub_policies["observations/count"] + 7
+    assert np.array_equal(now["resting/network/action_net.weight"], first.checkpoint()["network/action_net.weight"])
+
+
 def test_the_master_sees_its_last_choice_and_reward():
     environment = Environment(load_recipe("pirate-master", ["worlds=static"]), 2)
     master = Master(environment, lambda observations: np.array([CRUISE] * 2))
@@ -227,6 +265,8 @@ def test_the_preset_is_table_4_5(tmp_path):
         ("pirate-minimal", "action.joints.W1={position: [0, 1]}", "takes a velocity only"),
         ("pirate-minimal", "action.joints.J3={position: [-90, 90]}", "The unit is rad"),
         ("pirate-minimal", "action.joints={J1: {one_of: [0]}}", "J2 is missing"),
+        ("pirate-minimal", "action.joints.J3={one_of: [15]}", "takes -1.571 to 1.571 rad"),
+        ("pirate-vision", "observations=[{name: depth, size: 64}]", "and one other"),
         ("pirate-minimal", "image_features=20", "needs the observation depth"),
         ("pirate-minimal", "preset=grefte", "unknown preset"),
         ("pirate-minimal", "device=cuda:99", "finds no cuda:99"),

@@ -48,6 +48,15 @@ def gripping(angles: Array, grips: Array, rolling: Array) -> Command:
     return command
 
 
+def holding(spec: RobotSpec, state: State, half: Half, grip: int = 1) -> Array:
+    """(N,) bool. Told to clamp is not enough: it must be pressing on something, short of its end stop."""
+    joint = spec.joints[half.apex]
+    angle, speed, effort = (
+        grip * values[:, half.apex] for values in (state.joint_positions, state.joint_velocities, state.joint_efforts)
+    )
+    return (angle > 0.2) & (angle < joint.upper - 0.1) & (np.abs(speed) < 0.5) & (effort > joint.effort / 2)
+
+
 class HighLevel(Manual):
     actions = ACTIONS
 
@@ -58,12 +67,7 @@ class HighLevel(Manual):
         self._direction = 1
 
     def _holds(self, half: Half, state: State) -> bool:
-        """Told to clamp is not enough: it must be pressing on something, short of its end stop."""
-        joint, grip = self._spec.joints[half.apex], self._grips[half.apex]
-        angle, speed, effort = (
-            values[0, half.apex] for values in (state.joint_positions, state.joint_velocities, state.joint_efforts)
-        )
-        return bool(0.2 < grip * angle < joint.upper - 0.1 and abs(speed) < 0.5 and grip * effort > joint.effort / 2)
+        return bool(holding(self._spec, state, half, self._grips[half.apex])[0])
 
     def risk(self, action: str, state: State) -> str | None:
         if action not in GRIPS:

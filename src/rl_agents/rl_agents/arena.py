@@ -18,12 +18,10 @@ class Arena:
         self.backend, self.spec = backend, backend.spec
         self.task: Task = plugins.load("task", self.spec.name)(self.spec, backend.count)
         self.faults: list[str] = []
-        self.scenes: dict[int, Scene] = {}
         self._owed = 0.0
 
     def restart(self, ids: Array, scenes: Sequence[Scene]) -> None:
         self.state = self.backend.reset(ids, scenes)
-        self.scenes.update(zip(ids.tolist(), scenes, strict=True))
         self.task.restart(ids, scenes, self.state)
 
     def advance(self, command: Command, dt: float) -> None:

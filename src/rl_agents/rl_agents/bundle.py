@@ -157,5 +157,7 @@ class BundlePolicy(Policy):
             observations = self._pilot.observe(state)
             if self.sub_policies:
                 observations = self._through_master(observations, state)
-            self._planned = list(self._pilot.plan(self._decide(observations)))
+            commands = self._pilot.plan(self._decide(observations))
+            commands[:, ~np.isfinite(observations).all(axis=1)] = np.nan  # a choice among NaNs would hide them
+            self._planned = list(commands)
         return self._planned.pop(0)

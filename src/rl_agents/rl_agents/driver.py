@@ -82,7 +82,7 @@ class Steady(Policy):
 
     def __init__(self, policy: Policy, forward: float, turn: float) -> None:
         super().__init__(policy.spec)
-        self._policy, self._request = policy, (forward, turn)
+        self._policy, self._request, self.sub_policies = policy, (forward, turn), policy.sub_policies
 
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
         self._driver, self._now = Driver(self._policy, 0.0, seeds, world), 0.0
@@ -90,4 +90,7 @@ class Steady(Policy):
     def command(self, state: State) -> Command:
         self._now += TICK
         self._driver.ask(*self._request, self._now)
-        return self._driver.command(state, self._now)
+        command = self._driver.command(state, self._now)
+        if self.sub_policies:
+            self.driving = self._policy.driving
+        return command

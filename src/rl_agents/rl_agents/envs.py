@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
+from crawlers_core.errors import InputError
 from crawlers_core.state import Array
 from rl_agents.environment import Environment
 from rl_agents.recipe_files import load_recipe
@@ -35,7 +36,9 @@ class CrawlerVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP}  # type: ignore[misc]
 
     def __init__(self, recipe: str, num_envs: int = 1, changes: Sequence[str] = (), backend: str = "mujoco") -> None:
-        self.environment = Environment(load_recipe(recipe, changes), num_envs, backend)
+        if (loaded := load_recipe(recipe, changes)).hierarchy:
+            raise InputError(f"{recipe} is a hierarchy, and a Gymnasium environment has one agent. Use a flat recipe.")
+        self.environment = Environment(loaded, num_envs, backend)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = spaces(self.environment)
         self.observation_space = batch_space(self.single_observation_space, num_envs)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from crawlers_core.spec import RobotSpec
@@ -20,7 +21,7 @@ class Policy(ABC):
     """Whether it obeys `asked` by itself. A `Driver` makes any other obey."""
     sub_policies: Sequence[str] = ()
     """A hierarchy's, by name."""
-    driving: Array
+    driving: Array = np.zeros(1, dtype=int)
     """(N,) which of those gave the last command."""
 
     def __init__(self, spec: RobotSpec) -> None:

@@ -56,7 +56,7 @@ class PpoSettings(Model):
     image_features: Width | None = None
     """How many numbers two convolutions make of the `depth` term."""
     lstm: Width | None = None
-    device: Annotated[str, AnyCase, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"
+    device: Annotated[str, AnyCase, Field(pattern=r"^(cpu|cuda(:(0|[1-9]\d?))?)$")] = "cpu"
     """Where the networks learn. The physics stays on the CPU."""
 
     @property
@@ -238,6 +238,12 @@ class Recipe(Interface):
             raise ValueError("a master learns where its sub-policies do. Set learner.device.")
         size = next(((term.model_extra or {})["size"] for term in self.observations if term.name == "depth"), 1)
         for settings in (self.learner, self.hierarchy and self.hierarchy.master):
-            if isinstance(settings, PpoSettings) and settings.image_features and size % 8:
-                raise ValueError("image_features needs the observation depth, with a size that is a multiple of 8.")
+            if (
+                isinstance(settings, PpoSettings)
+                and settings.image_features
+                and (size % 8 or not self.observations[1:])
+            ):
+                raise ValueError(
+                    "image_features needs the observation depth, at a size such as 8 or 64, and one other."
+                )
         return self

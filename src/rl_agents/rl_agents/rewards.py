@@ -8,7 +8,7 @@ import numpy as np
 
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command, State
-from pirate_description.high_level import FRONT, REAR, Half
+from pirate_description.high_level import FRONT, REAR, Half, holding
 from pirate_description.posture import Posture, advance, posture
 from rl_agents.memory import Memory
 from rl_agents.tasks.base import Task
@@ -67,12 +67,6 @@ def driven_progress(outcome: Outcome) -> Array:
     """Progress that wheels could have made: sliding earns nothing more, and falling costs."""
     share = progress(outcome)
     return np.where(share > 2, -1.0, np.clip(share, -3, 1.2))
-
-
-@reward
-def slip(outcome: Outcome) -> Array:
-    """Speed beyond 1.5 times the task's reference, either way. Slips are commoner than the falls that they lead to."""
-    return np.maximum(np.abs(progress(outcome)) - 1.5, 0.0)
 
 
 def _shortfall(outcome: Outcome, axis: int, error: Array) -> Array:
@@ -179,6 +173,12 @@ def clamp_rear(outcome: Outcome) -> Array:
 
 
 @reward
+def loose(outcome: Outcome) -> Array:
+    """1 while neither V is pressing on the wall."""
+    return 1.0 - (holding(outcome.spec, outcome.state, FRONT) | holding(outcome.spec, outcome.state, REAR))
+
+
+@reward
 def stretch(outcome: Outcome) -> Array:
     """The metres between the front V's outer wheels."""
     return _span(outcome, FRONT)
@@ -190,5 +190,7 @@ def depth(outcome: Outcome) -> Array:
     return np.clip(np.fmin(outcome.state.depth, 1.0).min(axis=(1, 2)), 0, 1)
 
 
-FOR_ROBOT = {"crowding": "slar"} | dict.fromkeys(("main", "clamp_front", "clamp_rear", "stretch", "depth"), "pirate")
+FOR_ROBOT = {"crowding": "slar"} | dict.fromkeys(
+    ("main", "clamp_front", "clamp_rear", "loose", "stretch", "depth"), "pirate"
+)
 """The terms that fit one robot only."""

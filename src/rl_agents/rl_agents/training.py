@@ -36,9 +36,11 @@ def _head_start(recipe: Recipe, policy: str) -> Array:
             f"--from is for a hierarchy and the learners qtable and model, and this recipe's is {recipe.learner.kind}."
         )
     if not (folder := bundle_folder(policy)):
-        raise InputError(f"--from {policy}: a baseline has no table. Start from a policy such as slar-qtable.")
+        example = "pirate-hrl" if recipe.hierarchy else "slar-qtable"
+        raise InputError(f"--from {policy}: a baseline has learned nothing. Start from a policy such as {example}.")
     manifest = bundle.read_manifest(folder)
-    if recipe.hierarchy and (manifest.action, manifest.build) != (recipe.action, recipe.spec().build):
+    theirs, ours = (each.action.model_dump(exclude={"turn"}) for each in (manifest, recipe))
+    if recipe.hierarchy and (theirs, manifest.build) != (ours, recipe.spec().build):
         raise InputError(f"--from {policy}: its sub-policies, their limits or its build are not this recipe's.")
     start = (
         np.frombuffer(bundle.read_weights(folder, manifest), np.uint8)
@@ -141,7 +143,7 @@ def train(
             return time.monotonic()
 
         saved_at = save() if start_from else time.monotonic()
-        while not (stop and stop.asked) and (progress() < 1 or not checkpoint.curves):
+        while not (stop and stop.asked) and (progress() < 1 or not checkpoint.curves or learner.unfinished):
             with suppress(Interrupted):
                 figures = learner.learn(progress())
                 seconds = seconds_before + time.monotonic() - started

@@ -30,6 +30,7 @@ def _slar(out: Path, bar: Any, runs: int = 10, steps: int | None = None) -> Find
 def _pirate(out: Path, bar: Any, resume: bool = False, **wanted: Any) -> Findings:
     from bringup.console import console
     from bringup.report import pirate_thesis
+    from crawlers_core.files import write_text
     from rl_agents.experiments import pirate
 
     plan = pirate.open_plan(out, wanted, resume)
@@ -44,6 +45,7 @@ def _pirate(out: Path, bar: Any, resume: bool = False, **wanted: Any) -> Finding
     except KeyboardInterrupt:
         console.print(f"Stopped. To go on: crawl reproduce pirate --out {out} --resume")
         raise
+    write_text(out / "curves.svg", pirate_thesis.all_curves(results, out))
     sections = pirate_thesis.sections(results, out)
     verdicts = [f"{section['title']}. {section['notes'][0]}" for section in sections[1:]]
     return asdict(results) | {"plan": plan.model_dump()}, sections, verdicts

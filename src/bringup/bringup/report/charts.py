@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 
-def image(draw: Callable[[Figure], object]) -> str:
-    """A data URL."""
+def svg(draw: Callable[[Figure], object], inches: tuple[float, float] = (5.2, 2.7)) -> str:
     with matplotlib.rc_context(
         {
             "svg.fonttype": "none",
@@ -22,10 +21,15 @@ def image(draw: Callable[[Figure], object]) -> str:
             "grid.alpha": 0.25,
         }
     ):
-        draw(figure := Figure(figsize=(5.2, 2.7), layout="constrained"))
-        content = io.BytesIO()
+        draw(figure := Figure(figsize=inches, layout="constrained"))
+        content = io.StringIO()
         figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
+    return content.getvalue()
+
+
+def image(draw: Callable[[Figure], object]) -> str:
+    """A data URL."""
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(draw).encode()).decode()
 
 
 def chart(x: ArrayLike, lines: Mapping[str, ArrayLike], x_label: str, y_label: str) -> str:

@@ -1,14 +1,14 @@
 """The page of `crawl reproduce pirate`: each of Grefte's experiments, over seeds and beside the baselines."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from bringup.report.charts import image
+from bringup.report.charts import image, svg
 from rl_agents.experiments.pirate import CONDITIONS, EXTRA_REWARDS, SET_UPS, Results, Scores
 from rl_agents.experiments.workers import run_folder
 from rl_agents.run import read_checkpoint
@@ -88,7 +88,7 @@ def _averaged(values: Sequence[float], steps: Sequence[float], edges: Any) -> An
     return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
-def draw_curves(axes: Any, lines: Mapping[str, tuple[Sequence[Path], str]]) -> None:
+def _draw_curves(axes: Any, lines: Mapping[str, tuple[Sequence[Path], str]]) -> None:
     """Each line is one figure of some runs: their mean, in a band from the least to the most."""
     for label, (folders, figure) in lines.items():
         runs = [curves for folder in folders if figure in (curves := read_checkpoint(folder).curves)]
@@ -107,7 +107,7 @@ def draw_curves(axes: Any, lines: Mapping[str, tuple[Sequence[Path], str]]) -> N
 
 def _curves(lines: Mapping[str, tuple[Sequence[Path], str]]) -> str:
     def draw(figure: Figure) -> None:
-        draw_curves(figure.subplots(), lines)
+        _draw_curves(figure.subplots(), lines)
 
     return image(draw)
 
@@ -124,11 +124,25 @@ def _turns(label: str, runs: Sequence[Scores]) -> str:
     return f"Who drives, for {label}. {'; '.join(places)}."
 
 
-def _section(experiment: Experiment, names: Mapping[str, str], results: Results, out: Path) -> dict[str, Any]:
+def _run(results: Results) -> list[Experiment]:
+    """The experiments, with only the conditions that were run."""
+    found = [
+        replace(each, conditions={label: name for label, name in each.conditions.items() if name in results.scores})
+        for each in EXPERIMENTS
+    ]
+    return [each for each in found if len(each.conditions) > 1]
+
+
+def _folders(experiment: Experiment, results: Results, out: Path) -> dict[str, list[Path]]:
+    seeds = range(results.plan.runs)
+    return {label: [run_folder(out, name, seed) for seed in seeds] for label, name in experiment.conditions.items()}
+
+
+def _section(experiment: Experiment, results: Results, out: Path) -> dict[str, Any]:
+    names, folders = experiment.conditions, _folders(experiment, results, out)
     plan, scores = results.plan, {label: results.scores[name] for label, name in names.items()}
     world = plan.world(next(each.world for each in CONDITIONS if each.name in names.values()))
     rows = scores | {name: [figures] for name, figures in results.baselines[world].items()}
-    folders = {label: [run_folder(out, name, seed) for seed in range(plan.runs)] for label, name in names.items()}
     charts = {"While learning, exploration included": _curves({k: (v, "speed") for k, v in folders.items()})}
     notes = [
         _verdict({label: [each["pace"] for each in runs] for label, runs in scores.items()}),
@@ -160,8 +174,16 @@ def sections(results: Results, out: Path) -> list[dict[str, Any]]:
         "CPU time": f"{sum(each['cpu_seconds'] for each in runs) / 3600:.2f} h",
     }
     notes = ["This was a quick run, on one bend. Its figures mean nothing."] * results.plan.quick
-    found = [{"title": "Grefte's experiments on PIRATE", "facts": facts, "notes": notes, "charts": {}}]
-    for experiment in EXPERIMENTS:
-        names = {label: name for label, name in experiment.conditions.items() if name in results.scores}
-        found += [_section(experiment, names, results, out)] if len(names) > 1 else []
-    return found
+    summary = {"title": "Grefte's experiments on PIRATE", "facts": facts, "notes": notes, "charts": {}}
+    return [summary, *(_section(experiment, results, out) for experiment in _run(results))]
+
+
+def all_curves(results: Results, out: Path) -> str:
+    """An SVG file with a panel for each experiment."""
+
+    def draw(figure: Figure) -> None:
+        for number, experiment in enumerate(experiments := _run(results), 1):
+            axes = figure.add_subplot((len(experiments) + 1) // 2, 2, number, title=experiment.title)
+            _draw_curves(axes, {label: (runs, "speed") for label, runs in _folders(experiment, results, out).items()})
+
+    return svg(draw, (9, 7.5))

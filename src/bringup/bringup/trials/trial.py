@@ -21,12 +21,15 @@ class Trial(Model):
     arguments: dict[str, Any]
     policy_sha256: str | None
     """Of a bundle's weights."""
+    master_sha256: str | None = None
+    """Of a hierarchy's master."""
     scene: dict[str, Any]
     """For PIRATE, the `course` as a course file has it."""
 
 
 def describe_trial(settings: Settings, spec: RobotSpec, scene: Scene) -> Trial:
     bundle = bundle_folder(settings.policy) if settings.policy else None
+    manifest = read_manifest(bundle) if bundle else None
     arguments = settings.model_dump()
     for name in PATHS:  # trials get shared, and where someone's files lie is no part of one
         if arguments[name] and Path(arguments[name]).is_absolute():
@@ -36,7 +39,8 @@ def describe_trial(settings: Settings, spec: RobotSpec, scene: Scene) -> Trial:
         started=datetime.now(UTC),
         robot=spec.name,
         arguments=arguments,
-        policy_sha256=read_manifest(bundle).sha256 if bundle else None,
+        policy_sha256=manifest.sha256 if manifest else None,
+        master_sha256=manifest.master_sha256 if manifest else None,
         scene=scene.record() if settings.simulated or settings.world else {},
     )
 

@@ -1,6 +1,5 @@
 """Each joint in its own way: a range of speeds, a range of angles, or a few values to pick from."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -32,29 +31,37 @@ class Control(Model):
         return self
 
 
-Controls = Mapping[str, Control]
+Controls = tuple[tuple[str, Control], ...]
 
 
 def _in_order(spec: RobotSpec, controls: Controls) -> tuple[Control, ...]:
-    named = {spec.joint_named(name, "action"): control for name, control in controls.items()}
+    named = {spec.joint_named(name, "action"): control for name, control in controls}
     if missing := [name for name in spec.joint_names if name not in named]:
         raise InputError(f"action, joints: {missing[0]} is missing. To keep it still, write `one_of: [0]`.")
     for joint in spec.joints:
         control = named[joint.name]
         if (control.velocity and joint.mode == "position") or (control.position and not np.isfinite(joint.upper)):
             raise InputError(f"action, {joint.name}: this joint takes a {joint.mode} only.")
+        in_rad = control.position or joint.mode == "position"
+        lowest, highest = (joint.lower, joint.upper) if in_rad else (-joint.speed, joint.speed)
+        if not all(
+            lowest <= value <= highest for value in control.velocity or control.position or control.one_of or ()
+        ):
+            raise InputError(
+                f"action, {joint.name}: this joint takes {lowest:.3f} to {highest:.3f} {'rad' if in_rad else 'rad/s'}."
+            )
     return tuple(named[name] for name in spec.joint_names)
 
 
 @lru_cache(8)
-def _tables(spec: RobotSpec, sets: tuple[tuple[Control, ...], ...]) -> tuple[Array, Array, Array]:
-    """By set and joint: the value of each choice or the range's middle, half the range, and the outer loop's gain."""
+def _tables(spec: RobotSpec, variants: tuple[Controls, ...]) -> tuple[Array, Array, Array]:
+    """By variant and joint: each choice's value or the range's middle, half the range, and the outer loop's gain."""
     values, (reach, gains) = (
-        np.zeros((len(sets), len(spec.joints), MOST_CHOICES)),
-        np.zeros((2, len(sets), len(spec.joints))),
+        np.zeros((len(variants), len(spec.joints), MOST_CHOICES)),
+        np.zeros((2, len(variants), len(spec.joints))),
     )
-    for i, controls in enumerate(sets):
-        for j, (joint, control) in enumerate(zip(spec.joints, controls, strict=True)):
+    for i, controls in enumerate(variants):
+        for j, (joint, control) in enumerate(zip(spec.joints, _in_order(spec, controls), strict=True)):
             if control.one_of:
                 values[i, j] = np.pad(control.one_of, (0, MOST_CHOICES - len(control.one_of)), "edge")
             elif ends := control.velocity or control.position:
@@ -75,22 +82,19 @@ class MixedActions(ActionMapping):
     def _any_case(cls, joints: Any) -> Any:
         return lower_keys(joints) if isinstance(joints, dict) else joints
 
-    def _variants(self) -> list[Controls]:
-        return [self.joints]
-
-    def _sets(self, spec: RobotSpec) -> tuple[tuple[Control, ...], ...]:
-        return tuple(_in_order(spec, controls) for controls in self._variants())
+    def _variants(self) -> tuple[Controls, ...]:
+        return (tuple(self.joints.items()),)
 
     def branches(self, spec: RobotSpec) -> list[int]:
-        return [len(control.one_of or ()) for control in _in_order(spec, self.joints)]
+        return [len(control.one_of or ()) for control in _in_order(spec, tuple(self.joints.items()))]
 
     def rest(self, spec: RobotSpec) -> Array:
-        self._sets(spec)
+        _tables(spec, self._variants())
         return spec.command_middle
 
     def commands(self, spec: RobotSpec, action: Array, rest: Array, memory: Memory) -> Array:
-        values, reach, gains = _tables(spec, self._sets(spec))
-        picked = np.clip(np.rint(action), 0, MOST_CHOICES - 1).astype(int)
+        values, reach, gains = _tables(spec, self._variants())
+        picked = np.clip(np.rint(np.nan_to_num(action)), 0, MOST_CHOICES - 1).astype(int)
         wanted = values[memory.sub_policy[:, None], np.arange(len(rest)), picked]
         wanted += reach[memory.sub_policy] * np.clip(action, -1, 1)
         # A joint that takes speeds is sent to an angle by its servo's own law, which must not overshoot in a decision.
@@ -131,5 +135,5 @@ class HierarchyActions(MixedActions):
         """In the master's order. It is the alphabet's, because tools reorder the keys of JSON."""
         return sorted(self.sub_policies)
 
-    def _variants(self) -> list[Controls]:
-        return [self.joints | self.sub_policies[name] for name in self.names]
+    def _variants(self) -> tuple[Controls, ...]:
+        return tuple(tuple((self.joints | self.sub_policies[name]).items()) for name in self.names)

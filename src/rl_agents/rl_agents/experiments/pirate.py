@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -134,9 +135,7 @@ def open_plan(out: Path, wanted: dict[str, Any], resume: bool) -> Plan:
     else:
         make_new_folder(out, CURE)
         plan = QUICK if wanted.get("quick") else Plan()
-    plan = plan.model_copy(update=wanted)
-    write_text(out / PLAN, plan.model_dump_json() + "\n")
-    return plan
+    return plan.model_copy(update=wanted)
 
 
 def reproduce(out: Path, plan: Plan, finished: Callable[[str], None] = lambda name: None) -> Results:
@@ -151,8 +150,9 @@ def reproduce(out: Path, plan: Plan, finished: Callable[[str], None] = lambda na
         for chain in chains
         if not chain[0].start_from
     ]
-    with run.held(out):
-        results = side_by_side([*jobs, *(partial(_baselines, plan, world, out) for world in plan.worlds)])
+    others = [partial(_baselines, plan, world, out) for world in plan.worlds]
+    with run.held(out), closing(side_by_side(jobs + others)) as results:
+        write_text(out / PLAN, plan.model_dump_json() + "\n")
         for _, chain in zip(jobs, results, strict=False):
             for name, figures in chain.items():
                 scores.setdefault(name, []).append(figures)

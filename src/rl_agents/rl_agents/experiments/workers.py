@@ -3,9 +3,14 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+
+from crawlers_core.errors import InputError
 
 T = TypeVar("T")
 
@@ -14,20 +19,31 @@ def run_folder(folder: Path, name: str, seed: int) -> Path:
     return folder / name / f"seed-{seed}"
 
 
-def _take_a_core(cores: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends them
+def _end_with(lifeline: Any) -> None:
+    with suppress(EOFError):
+        lifeline.recv()
+    os._exit(1)
+
+
+def _take_a_core(cores: Any, lifeline: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.sched_setaffinity(0, [cores.get()])
+    threading.Thread(target=_end_with, args=[lifeline], daemon=True).start()
 
 
-def _call(job: Callable[[], T]) -> T:
-    return job()
-
-
-def side_by_side(jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+def side_by_side(jobs: Iterable[Callable[[], T]]) -> Generator[T, None, None]:
     """The results in order. Each job must be picklable, such as a `partial` of a module's function."""
     context, cores = multiprocessing.get_context("spawn"), os.sched_getaffinity(0)
     free = context.SimpleQueue()
     for core in cores:
         free.put(core)
-    with context.Pool(len(cores), _take_a_core, [free]) as pool:
-        yield from pool.imap(_call, jobs)
+    # The workers end as soon as this process lets go of the pipe, even by being killed.
+    lifeline, held = context.Pipe(duplex=False)
+    with ProcessPoolExecutor(len(cores), context, _take_a_core, (free, lifeline)) as pool, held:
+        try:
+            for result in [pool.submit(job) for job in jobs]:
+                yield result.result()
+        except BrokenProcessPool:
+            raise InputError(
+                "a training process was killed, perhaps for want of memory. Finished runs are kept."
+            ) from None

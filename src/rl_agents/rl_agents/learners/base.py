@@ -13,6 +13,11 @@ class Learner(ABC):
         An `Interrupted` from the robot passes through, and all that was learned before it is kept.
         """
 
+    @property
+    def unfinished(self) -> bool:
+        """Whether a part has had no round yet, so that the run must go on though its budget is spent."""
+        return False
+
     @abstractmethod
     def checkpoint(self) -> dict[str, Array]:
         """All that was learned, as plain arrays."""

@@ -12,47 +12,58 @@ from rl_agents.learners.ppo import Ppo
 from rl_agents.recipe import PpoSettings
 from rl_agents.weights import MASTER, NETWORK, Network
 
-FINISHED = "sub_policies"
-"""A checkpoint's key for the ONNX file of sub-policies that learn no more. The rest of it is then the master's."""
+FROZEN, RESTING = "sub_policies", "resting/"
+"""In a checkpoint: the sub-policies' ONNX file, while the master learns; and the prefix of the level that does not."""
 
 
 class Hierarchical(Learner):
-    def __init__(self, settings: PpoSettings, environment: Environment, finished: Array | None = None) -> None:
-        """Given `finished` sub-policies, as their file's bytes, it spends the whole run on the master."""
+    """A run that is resumed with more to do goes back to its sub-policies. Its master then starts from what it knew."""
+
+    def __init__(self, settings: PpoSettings, environment: Environment, given: Array | None = None) -> None:
+        """With `given` sub-policies, as their file's bytes, it spends the whole run on the master."""
         assert environment.recipe.hierarchy
-        self._environment, self._hierarchy = environment, environment.recipe.hierarchy
-        self._master = self._hierarchy.master.model_copy(update={"device": settings.device})
-        self._finished: dict[str, Array] = {}
-        if finished is None:
-            self._level = Ppo(settings, SubPolicies(environment))
+        self._environment, self._hierarchy, self._settings = environment, environment.recipe.hierarchy, settings
+        self._resting: dict[str, Array] = {}
+        self._take_up(given)
+
+    def _take_up(self, frozen: Array | None) -> None:
+        """The master, over `frozen` sub-policies; or without those, the sub-policies."""
+        self._frozen, environment = frozen, self._environment
+        if frozen is None:
+            self._level = Ppo(self._settings, SubPolicies(environment))
         else:
-            self._hand_over(finished, 0.0)
+            master = Master(environment, Network(frozen.tobytes(), Path(NETWORK)).start(environment.count))
+            self._level = Ppo(self._hierarchy.master.model_copy(update={"device": self._settings.device}), master)
 
-    def _hand_over(self, finished: Array, progress: float) -> None:
-        self._finished = {FINISHED: finished, "handed_over": np.array(progress)}
-        master = Master(self._environment, Network(finished.tobytes(), Path(NETWORK)).start(self._environment.count))
-        self._level = Ppo(self._master, master)
+    def _change_level(self) -> None:
+        learned, self._resting = self._resting, self._level.checkpoint()
+        self._take_up(np.frombuffer(self._level.export()[NETWORK], np.uint8) if self._frozen is None else None)
+        if learned:
+            self._level.restore(learned)
 
-    def _finish_sub_policies(self) -> None:
-        if not self._finished:
-            self._hand_over(np.frombuffer(self._level.export()[NETWORK], np.uint8), 1 - self._hierarchy.master_share)
+    @property
+    def unfinished(self) -> bool:
+        return self._frozen is None
 
     def learn(self, progress: float) -> dict[str, float]:
-        if not self._finished and progress < 1 - self._hierarchy.master_share:
-            return self._level.learn(progress / (1 - self._hierarchy.master_share))
-        self._finish_sub_policies()
-        start = float(self._finished["handed_over"])
-        return self._level.learn(max(progress - start, 0.0) / (1 - start))
+        given = self._frozen is not None and not self._resting
+        handover = 0.0 if given else 1 - self._hierarchy.master_share
+        if (progress < handover) != (self._frozen is None):
+            self._change_level()
+        return self._level.learn(progress / handover if progress < handover else (progress - handover) / (1 - handover))
 
     def checkpoint(self) -> dict[str, Array]:
-        return self._level.checkpoint() | self._finished
+        frozen = {} if self._frozen is None else {FROZEN: self._frozen}
+        return self._level.checkpoint() | frozen | {RESTING + key: array for key, array in self._resting.items()}
 
     def restore(self, checkpoint: dict[str, Array]) -> None:
-        if FINISHED in checkpoint:
-            self._hand_over(checkpoint[FINISHED], float(checkpoint["handed_over"]))
-        self._level.restore({key: array for key, array in checkpoint.items() if key not in self._finished})
+        self._resting = {k.removeprefix(RESTING): array for k, array in checkpoint.items() if k.startswith(RESTING)}
+        self._take_up(checkpoint.get(FROZEN))
+        self._level.restore({k: array for k, array in checkpoint.items() if not k.startswith((RESTING, FROZEN))})
 
     def export(self) -> dict[str, bytes]:
         """A run that was stopped early gets a master that has learned nothing."""
-        self._finish_sub_policies()
-        return {NETWORK: self._finished[FINISHED].tobytes(), MASTER: self._level.export()[NETWORK]}
+        if self._frozen is None:
+            self._change_level()
+        assert self._frozen is not None
+        return {NETWORK: self._frozen.tobytes(), MASTER: self._level.export()[NETWORK]}

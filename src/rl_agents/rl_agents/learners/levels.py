@@ -44,6 +44,8 @@ class SubPolicies(_Level):
         self._weights = {term: np.array([role.rewards.get(term, 0.0) for role in self._roles]) for term in terms}
         self._worlds = [load_world(environment.spec, role.world) if role.world else None for role in self._roles]
         self._endings: dict[str, deque[Scene]] = defaultdict(lambda: deque(maxlen=KEPT_ENDINGS))
+        self._starts: dict[int, Scene] = {}
+        """Each robot's scene, before any randomisation."""
         self._sums = np.zeros((2, self.routes))
 
     def _own_start(self, index: int) -> tuple[int, Scene]:
@@ -70,6 +72,7 @@ class SubPolicies(_Level):
         if self._apart:
             choices, scenes = zip(*(self._own_start(i % self.routes) for i in ids.tolist()), strict=True)
             observations = self.environment.restart(ids, scenes=scenes)
+            self._starts |= zip(ids.tolist(), scenes, strict=True)
             self._turns.begin(np.array(choices), ids)
         else:
             observations = self.environment.restart(ids)
@@ -83,7 +86,7 @@ class SubPolicies(_Level):
         for i in np.flatnonzero(through).tolist():
             fields = "base_position", "base_orientation", "joint_positions"
             pose = {name: getattr(arena.state, name)[i].copy() for name in fields}
-            self._endings[self._action.names[driving[i]]].append(replace(arena.scenes[i], **pose))
+            self._endings[self._action.names[driving[i]]].append(replace(self._starts[i], **pose))
         return through
 
     def step(self, actions: Array) -> Step:
@@ -98,7 +101,7 @@ class SubPolicies(_Level):
 
     def take_means(self) -> dict[str, float]:
         (counts, speeds), self._sums = self._sums, np.zeros_like(self._sums)
-        own = {f"speed/{name}": speeds[i] / max(counts[i], 1) for i, name in enumerate(self._action.names)}
+        own = {f"speed/{name}": speeds[i] / counts[i] for i, name in enumerate(self._action.names) if counts[i]}
         return super().take_means() | own
 
 
@@ -110,11 +113,14 @@ class Master(_Level):
         self.branches, self._decide = [len(self._roles)], sub_policies
         self._observations = environment.restart()
         self._choices: list[Array] = []
+        self._at_end: dict[int, Array] = {}
+        """What a critic knew of each robot whose episode ended in mid-turn."""
 
     def restart(self, ids: Array | None = None) -> Array:
         ids = self._all if ids is None else ids
         self._observations[ids] = self.environment.restart(ids)
         self._turns.begin(0, ids)
+        self._at_end = {}
         return self._turns.for_master(self._observations[ids], ids)
 
     def step(self, actions: Array) -> Step:
@@ -135,10 +141,17 @@ class Master(_Level):
             if len(ended := step.ended):  # left to itself for the rest of the turn, it would tumble until it blew up
                 first = ended[running[ended]]
                 last[first] = turns.for_master(step.observations[first], first)
-                self.restart(ended)
+                self._at_end |= zip(first.tolist(), environment.privileged()[first], strict=True)
+                self._observations[ended] = environment.restart(ended)
         still = np.flatnonzero(~(terminated | truncated))
         last[still] = turns.for_master(self._observations[still], still)
         return Step(last, sums[0] + self._hierarchy.guidance * in_place, sums[1], terminated, truncated)
+
+    def privileged(self) -> Array:
+        known = super().privileged()
+        for i, row in self._at_end.items():
+            known[i] = row
+        return known
 
     def take_means(self) -> dict[str, float]:
         shares, self._choices = np.concatenate(self._choices).mean(axis=0).tolist(), []

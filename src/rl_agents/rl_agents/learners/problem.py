@@ -20,6 +20,10 @@ class Problem:
     def step(self, actions: Array) -> Step:
         return self.environment.step(actions)
 
+    def privileged(self) -> Array:
+        """For a critic, at the time of the last observations."""
+        return self.environment.privileged()
+
     def take_means(self) -> dict[str, float]:
         return self.environment.take_means()
 

@@ -42,7 +42,7 @@ class ProblemVecEnv(VecEnv):
     def _parts(self, observations: Array, ids: Array | slice = slice(None)) -> dict[str, Array]:
         layout, numbers = self.layout, observations[:, self._numbers]
         parts = {
-            NUMBERS: np.hstack([numbers, self._environment.privileged()[ids]]) if self._privileged else numbers,
+            NUMBERS: np.hstack([numbers, self._problem.privileged()[ids]]) if self._privileged else numbers,
             IMAGE: observations[:, layout.image.start : layout.image.stop],
             ROUTE: observations[:, layout.width - layout.routes :],
         }

@@ -3,7 +3,7 @@ extends: pirate-master
 build: {depth_pixels: 8}
 worlds: [sharp, drill]
 robots: 128
-steps: 14000000
+steps: 12000000
 episode: {seconds: 90, patience: 8, negative_reward: null}
 
 # Poses in odom say little in a pipe that is never the same twice. Only the master's last reward needs them.
@@ -24,8 +24,7 @@ action:
     enter-turn: {J2: &angle {position: [-1.7, 1.7]}, J4: *angle, J5: *angle}
     outward-turn: {J4: *angle, J2: *angle, J1: *angle}
 
-# Most falls come as one clamp hands over to the other, above a drop.
-rewards: {slip: -4, failure: -150}
+rewards: {main: null, driven_progress: 1, failure: -150}
 
 learner:
   shared_layer: null
@@ -34,18 +33,19 @@ learner:
   minibatch: 1024
   epochs: 3
   learning_rate: [5e-4, 3e-5]
-  exploration: [0.3, 0.07]
+  exploration: [0.42, 0.08]
   entropy: 0.002
   discount: 0.99
   gae_lambda: 0.93
 
 hierarchy:
   trained: relay
-  slips: 0.15
+  slips: 0.1
+  # Falls come as one clamp hands over to the other, above a drop. They are too rare to learn from, and `loose` is not.
   roles:
-    clamp-drive: {rewards: {slip: -4, failure: -150, command_change: -0.3}}
-    enter-turn: {rewards: {slip: -4, failure: -150, command_change: -0.3}}
-    outward-turn: {rewards: {slip: -4, failure: -150, command_change: -0.3}}
+    clamp-drive: {rewards: {main: null, driven_progress: 1, loose: -1, failure: -150, command_change: -0.3}}
+    enter-turn: {rewards: {main: null, driven_progress: 1, loose: -1, failure: -150, command_change: -0.3}}
+    outward-turn: {rewards: {main: null, driven_progress: 1, loose: -1, failure: -150, command_change: -0.3}}
   master_share: 0.25
   guidance: 0.5
   master: {shared_layer: null, image_features: null, rollout: 4, learning_rate: [1e-3, 5e-5], entropy: 0.005, discount: 0.85}

@@ -15,7 +15,7 @@ from crawlers_core.files import Model, lower_keys, parse_yaml, read_yaml, valida
 
 SHIPPED = Path(__file__).parent / "spaces"
 MOST_TRIALS = 1000
-YARDSTICK = {"robot", "worlds", "steps", "randomise", "cmd_vel"}
+YARDSTICK = {"robot", "worlds", "steps", "randomise", "cmd_vel", "hierarchy.trained", "hierarchy.master_share"}
 """Keys that change what a trial's speed is measured on. A search over one would pick the easiest test."""
 
 Point = dict[str, Any]
@@ -76,7 +76,7 @@ class Search(Model):
     @model_validator(mode="after")
     def _comparable(self) -> Self:
         for key in self.vary:
-            if key.partition(".")[0] in YARDSTICK:
+            if {key, key.partition(".")[0]} & YARDSTICK:
                 raise ValueError(f"trials that differ in {key} cannot be compared by their speed. Move it to `set`.")
         return self
 
