@@ -202,6 +202,7 @@ def test_the_masters_critic_is_told_of_the_episode_that_ended():
     assert master.privileged()[0, -2] == friction != environment.privileged()[0, -2]
 
 
+@pytest.mark.slow
 def test_a_hierarchy_that_is_given_more_to_do_goes_back_to_its_sub_policies():
     recipe = load_recipe("pirate-hrl", ["robots=2", "rollout=4", "layers=[4]", "hierarchy.master.rollout=2"])
     first, resumed = (make_learner(Environment(recipe)) for _ in range(2))
