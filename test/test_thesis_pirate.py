@@ -229,6 +229,14 @@ def test_the_master_sees_its_last_choice_and_reward():
     assert step.rewards[0] > 0.9 > step.rewards[1]
 
 
+def test_a_sub_policy_that_got_nowhere_gives_way():
+    environment = Environment(load_recipe("pirate-hrl", ["worlds=static"]), 2)
+    master = Master(environment, lambda observations: np.array([CRUISE, [*CRUISE[:6], *[1] * 6]]))
+    master.restart()
+    driving = [master.step(np.zeros((2, 1))).observations[:, -4:-1].argmax(axis=1).tolist() for _ in range(3)]
+    assert driving == [[0, 0], [0, 2], [0, 0]]
+
+
 def test_a_sub_policys_decisions_teach_no_other():
     learner = make_learner(Environment(load_recipe("pirate-master", ["robots=3", "rollout=8"])))
     before = {name: values.copy() for name, values in learner.checkpoint().items() if name.startswith("network/")}

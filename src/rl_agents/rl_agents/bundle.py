@@ -148,7 +148,7 @@ class BundlePolicy(Policy):
         turns.count(self._before, state)
         self._before = state
         if turns.due.all():
-            turns.begin(self._choose(turns.for_master(observations))[:, 0])
+            turns.obey(self._choose(turns.for_master(observations))[:, 0])
         return turns.for_sub_policies(observations)
 
     def command(self, state: State) -> Command:

@@ -25,6 +25,11 @@ class Turns:
     def begin(self, choices: Array | int, ids: Array | slice = slice(None)) -> None:
         self._memory.sub_policy[ids], self._earned[ids] = choices, 0.0
 
+    def obey(self, choices: Array) -> None:
+        """Begin the master's choices. Stalls are too rare for it to learn from, and any change of grip ends most."""
+        again = (choices == self._memory.sub_policy) & (self._memory.decisions > 0)
+        self.begin((choices - (again & (np.abs(self._earned) < self._action.stuck))) % len(self._one_hot))
+
     def count(self, before: State, after: State) -> None:
         """Call it after each decision."""
         self._earned += main_reward(self._spec, before, after, self._action.period) / self._action.turn

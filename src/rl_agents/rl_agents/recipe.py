@@ -139,7 +139,7 @@ class Hierarchy(Model):
     master_share: float = Field(0.5, gt=0, lt=1)
     """Of the run's decisions or minutes. It comes last."""
     guidance: float = Field(0.0, ge=0)
-    """The master's reward for picking a sub-policy that belongs where the robot is."""
+    """The master's further reward for progress by a sub-policy that belongs where the robot is."""
 
     @model_validator(mode="after")
     def _every_start_exists(self) -> Self:

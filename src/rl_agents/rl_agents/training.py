@@ -39,7 +39,7 @@ def _head_start(recipe: Recipe, policy: str) -> Array:
         example = "pirate-hrl" if recipe.hierarchy else "slar-qtable"
         raise InputError(f"--from {policy}: a baseline has learned nothing. Start from a policy such as {example}.")
     manifest = bundle.read_manifest(folder)
-    theirs, ours = (each.action.model_dump(exclude={"turn"}) for each in (manifest, recipe))
+    theirs, ours = (each.action.model_dump(exclude={"turn", "stuck"}) for each in (manifest, recipe))
     if recipe.hierarchy and (theirs, manifest.build) != (ours, recipe.spec().build):
         raise InputError(f"--from {policy}: its sub-policies, their limits or its build are not this recipe's.")
     start = (

@@ -108,6 +108,8 @@ class HierarchyActions(MixedActions):
 
     kind: Literal["hierarchy"]  # type: ignore[assignment]
     turn: int = Field(30, ge=1, le=1000)
+    stuck: float = Field(0.0, ge=0, le=1)
+    """A sub-policy whose turn earned a mean main reward within this of 0 gives way, even if it is picked again."""
     sub_policies: dict[str, dict[str, Control]] = Field(min_length=2, max_length=8)
     """Each one's limits: the joints that it controls otherwise than `joints` says."""
 

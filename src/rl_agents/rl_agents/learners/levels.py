@@ -127,7 +127,7 @@ class Master(_Level):
         environment, turns, choices = self.environment, self._turns, np.ravel(actions).astype(int)
         in_place = self._places[choices] == environment.arena.task.place()
         self._choices.append(np.column_stack([choices[:, None] == np.arange(len(self._roles)), in_place]))
-        turns.begin(choices)
+        turns.obey(choices)
         last, sums = turns.for_master(self._observations), np.zeros((2, len(choices)))
         terminated, truncated = np.zeros((2, len(choices)), dtype=bool)
         for _ in range(self._action.turn):
@@ -145,7 +145,9 @@ class Master(_Level):
                 self._observations[ended] = environment.restart(ended)
         still = np.flatnonzero(~(terminated | truncated))
         last[still] = turns.for_master(self._observations[still], still)
-        return Step(last, sums[0] + self._hierarchy.guidance * in_place, sums[1], terminated, truncated)
+        # Guidance is earned only by getting on, or a master would stay with a sub-policy that is stuck.
+        guided = self._hierarchy.guidance * in_place * np.clip(sums[1] / environment.arena.task.reference_speed, 0, 1)
+        return Step(last, sums[0] + guided, sums[1], terminated, truncated)
 
     def privileged(self) -> Array:
         known = super().privileged()

@@ -20,6 +20,7 @@ observations:
   - {name: clock, decisions: 30}
 
 action:
+  stuck: 0.1
   sub_policies:
     enter-turn: {J2: &angle {position: [-1.7, 1.7]}, J4: *angle, J5: *angle}
     outward-turn: {J4: *angle, J2: *angle, J1: *angle}
