@@ -17,7 +17,7 @@ def bundle(tmp_path):
     return shutil.copytree(SHIPPED / "pirate-onboard", tmp_path / "mine")
 
 
-@pytest.mark.parametrize("name", ["pirate-onboard", "slar-qtable", "slar-ga", "slar-ppo", "slar-waves"])
+@pytest.mark.parametrize("name", ["pirate-onboard", "pirate-hrl", "slar-qtable", "slar-ga", "slar-ppo", "slar-waves"])
 def test_a_shipped_policy_came_from_its_shipped_recipe(name):
     assert Recipe.model_validate(read_manifest(SHIPPED / name).recipe) == load_recipe(name)
 
