@@ -19,6 +19,7 @@ def scores(name, world, episodes):
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_the_shipped_pirate_policy_meets_its_target():
     result = crawl("eval", "pirate-onboard", "--world", "sharp", "--episodes", 100, "--json")
     figures = json.loads(result.stdout)
@@ -37,6 +38,7 @@ def test_slar_walks_straight(name, least):
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_the_baselines_are_as_strong_as_the_docs_say():
     dither, scripted = scores("pirate-dither", "sharp", 10), scores("pirate-scripted", "sharp", 10)
     assert dither["jitter"] == pytest.approx(0.43, abs=0.01)

@@ -14,14 +14,14 @@ from rl_agents.bundle import read_manifest
 from rl_agents.catalogue import load_policy, spec_for
 from rl_agents.environment import Environment
 from rl_agents.evaluation import evaluate
-from rl_agents.experiments.pirate import CONDITIONS, QUICK
+from rl_agents.experiments.pirate import CONDITIONS, QUICK, open_plan
 from rl_agents.learners import make_learner
 from rl_agents.learners.levels import Master
 from rl_agents.recipe_files import SHIPPED, load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.weights import Network
 from sim_drivers.mujoco.backend import MujocoBackend
-from support import CRAWL, Launch, Robot, agent, alive, assert_refused, crawl, wait_until
+from support import CRAWL, Launch, Robot, agent, alive, crawl, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -56,8 +56,10 @@ def test_killing_it_leaves_no_worker(tmp_path):
 
 def test_it_resumes_and_repeats_nothing(thesis, tmp_path):
     out = shutil.copytree(thesis, tmp_path / "out")
-    assert_refused(crawl("reproduce", "pirate", "--out", out), "--resume")
-    assert_refused(crawl("reproduce", "pirate", "--out", out, "--resume", "--steps", 5), "started with steps 1000")
+    with pytest.raises(InputError, match="--resume"):
+        open_plan(out, {}, resume=False)
+    with pytest.raises(InputError, match="started with steps 1000"):
+        open_plan(out, {"steps": 5}, resume=True)
     (out / "baselines-entry.json").unlink()
     written = {path: path.stat().st_mtime_ns for path in out.glob("*/seed-0/*.*")}
     assert crawl("reproduce", "pirate", "--out", out, "--resume").returncode == 0
@@ -133,6 +135,7 @@ def test_a_launch_takes_the_policys_image_size_and_its_report_shows_the_sub_poli
     assert "Active sub-policy" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.batch
 def test_the_shipped_hierarchy_passes_sharp_bends_with_each_sub_policy_in_its_place(pirate):
     scores = evaluate(load_policy("pirate-hrl", pirate), load_world(pirate, "sharp"), 100)
     assert scores["passed"] >= 95

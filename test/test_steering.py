@@ -43,6 +43,7 @@ def test_the_policies_sense_what_a_hobby_servo_robot_can(slar):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("world", "factor"), [("flat", 1.15), ("rough", 1.15)])
+@pytest.mark.batch
 def test_ppo_outruns_the_tuned_tripod_and_stays_up(world, factor, slar):
     learned, tripod = (
         scores(name, slar, world, 100 if name == "slar-ppo" else 20) for name in ("slar-ppo", "slar-tripod")
@@ -58,6 +59,7 @@ def test_the_tripod_walks_at_once_on_longer_legs():
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_the_ga_evolves_a_continuous_gait_that_follows_cmd_vel(slar, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "SCORED_EPISODES", 1)
     manifest = train(load_recipe("slar-waves", ["steps=30000", "episode.seconds=3"]), tmp_path)

@@ -62,6 +62,7 @@ def test_the_rig_has_two_mirrored_legs_and_only_slides():
     assert np.abs(state.base_position[:, 0]).max() > 0.02
 
 
+@pytest.mark.batch
 def test_the_best_cycle_earns_what_the_legs_geometry_gives():
     rewards = rewards_of("slar-rig-qtable")
     assert max(rewards, key=rewards.get) == BEST
@@ -103,6 +104,7 @@ def test_a_wild_reading_is_measured_again_and_dropped():
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_the_model_learner_settles_within_two_minutes_in_nine_seeds_of_ten(tmp_path):
     recipe, settled = load_recipe("slar-model", ["tracker_noise=0.002", "steps=400"]), []
     for seed in range(10):
@@ -152,7 +154,7 @@ def test_an_interrupted_generation_goes_on_where_it_stopped(monkeypatch):
         ("slar-model", ["robots=2"], {}, "robots: 1"),
         ("slar-model", ["rewards.effort=-1"], {}, "only reward progress"),
         ("slar-model", [], {"start_from": "slar-ga"}, "not a Q-table"),
-        ("slar-model", [], {"start_from": "slar-tripod"}, "no table"),
+        ("slar-model", [], {"start_from": "slar-tripod"}, "has learned nothing"),
         ("slar-ga", [], {"start_from": "slar-qtable"}, "this recipe's is ga"),
     ],
 )
@@ -180,6 +182,7 @@ def test_a_run_that_never_gets_there_is_counted_and_the_t_test_is_welchs():
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_reproduce_writes_its_page_and_leaves_policies(tmp_path):
     result = crawl("reproduce", "slar", "--runs", 2, "--steps", 8000, cwd=tmp_path)
     assert result.returncode == 0, result.stderr

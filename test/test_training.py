@@ -37,6 +37,7 @@ def test_the_q_table_learns_to_walk_straight(gait):
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_the_ga_improves_and_exports_its_best(tmp_path):
     manifest = training.train(load_recipe("slar-ga", ["steps=48000"]), tmp_path, seed=1)
     speeds = read_checkpoint(tmp_path).curves["speed"]
@@ -45,6 +46,7 @@ def test_the_ga_improves_and_exports_its_best(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.batch
 def test_ppo_learns():
     """It starts with its wheels still, and is paid for progress."""
     changes = [

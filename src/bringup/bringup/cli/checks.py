@@ -78,12 +78,13 @@ def test(
     setup()
     failed += _failures({"the test that runs alone": [*pytest, "-q", "-k", ALONE]})
     first = {"tests on a wire": [*pytest, "-q", "-k", f"({ON_A_WIRE}) and not {ALONE}"]}
-    second = {"other tests": ["nice", *pytest, "-q", "-k", f"not ({ON_A_WIRE})"]}
+    second = {"other tests": ["nice", *pytest, "-q", "-k", f"not ({ON_A_WIRE})", "-m", "not batch"]}
+    third = {"batch tests": ["nice", "-n", "19", *pytest, "-q", "-m", "batch"]}
     if os.environ.get("CRAWL_PROFILE") == "ionic":
         quick = "-m", "not slow"
         first["Gazebo Harmonic"] = _in_profile("harmonic", *quick, "-k", "gazebo")
         first["Python 3.12, NumPy 1.26"] = _in_profile("noble", *quick, "-k", f"not (gazebo or {ON_A_WIRE})")
     with ThreadPoolExecutor() as lanes:
-        failed += chain.from_iterable(lanes.map(_failures, (first, second)))
+        failed += chain.from_iterable(lanes.map(_failures, (first, second, third)))
     if failed:
         raise SystemExit(f"Failed: {', '.join(failed)}")
