@@ -41,9 +41,7 @@ def _merged(base: Any, changes: Any) -> Any:
     base, changes = lower_keys(base), lower_keys(changes)
     if str(changes.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
         return changes
-    if (
-        changes and {*base, *changes} <= {*Control.model_fields} and any(isinstance(v, list) for v in changes.values())
-    ):  # a joint is controlled in one way
+    if any(isinstance(changes.get(way), list) for way in Control.model_fields):  # a joint is controlled in one way
         return changes
     merged = base | {key: _merged(base.get(key), value) for key, value in changes.items()}
     return {key: value for key, value in merged.items() if value is not None}

@@ -44,9 +44,8 @@ def _in_order(spec: RobotSpec, controls: Controls) -> tuple[Control, ...]:
             raise InputError(f"action, {joint.name}: this joint takes a {joint.mode} only.")
         in_rad = control.position or joint.mode == "position"
         lowest, highest = (joint.lower, joint.upper) if in_rad else (-joint.speed, joint.speed)
-        if not all(
-            lowest <= value <= highest for value in control.velocity or control.position or control.one_of or ()
-        ):
+        values = control.velocity or control.position or control.one_of or ()
+        if not lowest <= min(values) <= max(values) <= highest:
             raise InputError(
                 f"action, {joint.name}: this joint takes {lowest:.3f} to {highest:.3f} {'rad' if in_rad else 'rad/s'}."
             )
@@ -56,10 +55,8 @@ def _in_order(spec: RobotSpec, controls: Controls) -> tuple[Control, ...]:
 @lru_cache(8)
 def _tables(spec: RobotSpec, variants: tuple[Controls, ...]) -> tuple[Array, Array, Array]:
     """By variant and joint: each choice's value or the range's middle, half the range, and the outer loop's gain."""
-    values, (reach, gains) = (
-        np.zeros((len(variants), len(spec.joints), MOST_CHOICES)),
-        np.zeros((2, len(variants), len(spec.joints))),
-    )
+    reach, gains = np.zeros((2, len(variants), len(spec.joints)))
+    values = np.zeros((*reach.shape, MOST_CHOICES))
     for i, controls in enumerate(variants):
         for j, (joint, control) in enumerate(zip(spec.joints, _in_order(spec, controls), strict=True)):
             if control.one_of:
