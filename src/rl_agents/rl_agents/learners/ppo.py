@@ -1,6 +1,7 @@
 """PPO from Stable-Baselines3, and from sb3-contrib when there is an LSTM."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from rl_agents.learners.problem import Problem
 from rl_agents.learners.sb3_env import NUMBERS, ProblemVecEnv
 from rl_agents.recipe import PpoSettings
 from rl_agents.weights import NETWORK
+
+# A last minibatch that is smaller does no harm, and the thesis's settings have one.
+warnings.filterwarnings("ignore", "You have specified a mini-batch size")
 
 
 class Ppo(Learner):
