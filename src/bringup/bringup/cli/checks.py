@@ -82,7 +82,7 @@ def test(
     third = {"batch tests": ["nice", "-n", "19", *pytest, "-q", "-m", "batch"]}
     if os.environ.get("CRAWL_PROFILE") == "ionic":
         quick = "-m", "not slow"
-        first["Gazebo Harmonic"] = _in_profile("harmonic", *quick, "-k", "gazebo")
+        second["Gazebo Harmonic"] = _in_profile("harmonic", *quick, "-k", "gazebo")
         first["Python 3.12, NumPy 1.26"] = _in_profile("noble", *quick, "-k", f"not (gazebo or {ON_A_WIRE})")
     with ThreadPoolExecutor() as lanes:
         failed += chain.from_iterable(lanes.map(_failures, (first, second, third)))
