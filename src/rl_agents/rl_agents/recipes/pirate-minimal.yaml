@@ -1,5 +1,5 @@
 # Grefte's flat policy: the minimal observations (equation 3.1), the actions of table 3.1 and the main reward.
-# The learner's settings are tuned for this model; --set preset=thesis gives those of table 4.5.
+# The learner's settings are ours, and were not searched; --set preset=thesis gives those of table 4.5.
 robot: pirate
 worlds: wide
 robots: 64
