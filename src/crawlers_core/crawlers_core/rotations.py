@@ -57,3 +57,8 @@ def from_euler(roll: float, pitch: float, yaw: float) -> Array:
         for axis, angle in zip(np.eye(3), (roll, pitch, yaw), strict=True)
     )
     return multiply(z, multiply(y, x))
+
+
+def unit(vectors: Array) -> Array:
+    """(..., 3) of length 1, or 0 where they had none."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -1,5 +1,6 @@
 """What flows between a policy and a robot. Every array has one row per robot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,14 @@ class State:
     """(N, 6) m/s then rad/s, in base_link"""
     depth: Array
     """(N, rows, columns) float32 m along the optical z: +inf for no return, −inf for too close. Empty with no camera"""
+
+    def rows(self, which: Any) -> "State":
+        return State(**{name: values[which] for name, values in vars(self).items()})
+
+
+def stacked(states: Sequence[State]) -> State:
+    """One state with the rows of all."""
+    return State(**{name: np.concatenate([getattr(state, name) for state in states]) for name in vars(states[0])})
 
 
 def blank_state(spec: "RobotSpec") -> State:

@@ -135,16 +135,47 @@ def _follow(tables: Array, rows: Array, points: Array) -> Array:
     return distances
 
 
+@njit(cache=True, inline="always")
+def _row_at(table: Any, row: int, distance: float) -> int:
+    while table[row + LENGTH] > 0 and distance > table[row + WIDTH + DISTANCE]:
+        row += WIDTH
+    while row > 0 and distance < table[row + DISTANCE]:
+        row -= WIDTH
+    return row
+
+
+@njit(cache=True)
+def _radii(tables: Array, rows: Array, distances: Array) -> Array:
+    radii = np.empty(len(rows))
+    for i, table in enumerate(tables):
+        row = _row_at(table, rows[i], distances[i])
+        radii[i] = table[row + RADIUS]
+        if table[row + LENGTH] > 0:
+            share = max(distances[i] - table[row + DISTANCE], 0) / table[row + LENGTH]
+            radii[i] += share * (table[row + WIDTH + RADIUS] - radii[i])
+    return radii
+
+
+@njit(cache=True)
+def _first_elbows(tables: Array, rows: Array, starts: Array, lengths: Array) -> Array:
+    axes = np.zeros((len(rows), 3))
+    for i, table in enumerate(tables):
+        first, last = _row_at(table, rows[i], starts[i]), _row_at(table, rows[i], starts[i] + lengths[i])
+        step = WIDTH if last >= first else -WIDTH
+        for row in range(first, last + step, step):
+            if table[row + BEND_RADIUS] > 0 and table[row + DEAD_END] == 0:
+                axes[i] = np.cross(table[row + TANGENT : row + TURN], table[row + TURN : row + BEND_RADIUS])
+                break
+    return axes
+
+
 @njit(cache=True)
 def _points(tables: Array, rows: Array, distances: Array) -> Array:
     points = np.empty((*distances.shape, 3))
     for i in range(len(distances)):
         table, row = tables[i], rows[i]
         for j, distance in enumerate(distances[i]):
-            while table[row + LENGTH] > 0 and distance > table[row + WIDTH + DISTANCE]:
-                row += WIDTH
-            while row > 0 and distance < table[row + DISTANCE]:
-                row -= WIDTH
+            row = _row_at(table, row, distance)
             ahead, aside, bend_radius = distance - table[row + DISTANCE], 0.0, table[row + BEND_RADIUS]
             if bend_radius > 0:
                 angle = ahead / bend_radius
@@ -179,3 +210,11 @@ class Followers:
     def centreline(self, distances: Array) -> Array:
         """(N, P, 3) points at (N, P) distances."""
         return _points(self.tables, self.rows, distances)
+
+    def radii(self, distances: Array) -> Array:
+        """(N,) the pipes' at (N,) distances."""
+        return _radii(self.tables, self.rows, distances)
+
+    def first_elbows(self, starts: Array, lengths: Array) -> Array:
+        """(N, 3) the unit axis of the first elbow within `lengths` from `starts`, or 0. A length may be negative."""
+        return _first_elbows(self.tables, self.rows, starts, lengths)

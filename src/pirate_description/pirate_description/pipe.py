@@ -21,11 +21,18 @@ WIDTH = 14
 DEAD_END_DIAMETERS = 3
 
 # Rows: the tangent, "up" and "left".
-_FIRST_FRAME = {
+FIRST_FRAME = {
     "horizontal": [[1.0, 0, 0], [0, 0, 1], [0, 1, 0]],
     "up": [[0.0, 0, 1], [-1, 0, 0], [0, 1, 0]],
     "down": [[0.0, 0, -1], [-1, 0, 0], [0, -1, 0]],
 }
+
+
+def carried(angle: float, direction: float) -> Array:
+    """What a bend does to the rows of a frame. Both are in rad."""
+    cos, sin, across, along = math.cos(angle), math.sin(angle), math.sin(direction), math.cos(direction)
+    to_bend = np.array([[1, 0, 0], [0, along, across], [0, -across, along]])
+    return to_bend.T @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] @ to_bend
 
 
 class Pipe:
@@ -34,7 +41,7 @@ class Pipe:
         self.course = course
         radius = course.diameter / 2
         cos, sin = math.cos(heading), math.sin(heading)
-        frame = np.array(_FIRST_FRAME[course.start]) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
+        frame = np.array(FIRST_FRAME[course.start]) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
         point, distance = np.array(origin, dtype=float), 0.0
         rows: list[list[float]] = []
         self._ups: list[Array] = []
@@ -62,11 +69,9 @@ class Pipe:
                 # Within a quarter turn, the planes at a piece's ends tell which piece a point is in.
                 pieces = math.ceil(bend.angle / 90)
                 angle, direction = math.radians(bend.angle / pieces), math.radians(bend.direction)
-                cos, sin, across, along = math.cos(angle), math.sin(angle), math.sin(direction), math.cos(direction)
-                to_bend = np.array([[1, 0, 0], [0, along, across], [0, -across, along]])
-                carry = to_bend.T @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]] @ to_bend
+                cos, sin, carry = math.cos(angle), math.sin(angle), carried(angle, direction)
                 for _ in range(pieces):
-                    turn = to_bend[1] @ frame
+                    turn = np.array([0, math.cos(direction), math.sin(direction)]) @ frame
                     add(number, turn, bend.radius, bend.radius * angle, dead_end)
                     point = point + bend.radius * (sin * frame[0] + (1 - cos) * turn)
                     frame = carry @ frame

@@ -1,6 +1,6 @@
 """Where PIRATE's parts are in `odom`, from the base's pose and the joints' angles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,11 @@ class Posture:
     """(N, 6, 3, 3) the rotation of the link that each of J1 to J6 turns. The last is the camera's."""
     camera: Array
     """(N, 3) m"""
+
+    @property
+    def middles(self) -> Array:
+        """(2, N, 3) m: of the rear V and the front one. A clamped V has its middle on the pipe's centreline."""
+        return np.einsum("w,nhwk->hnk", [0.25, 0.5, 0.25], self.wheels.reshape(-1, 2, 3, 3))
 
 
 def _link_length(spec: RobotSpec) -> float:
@@ -40,6 +45,12 @@ def posture(spec: RobotSpec, state: State) -> Posture:
     from_tail = np.concatenate([np.zeros_like(chain[:, :1]), chain], axis=1)
     wheels = from_tail + state.base_position[:, None] - from_tail[:, 2:4].mean(axis=1, keepdims=True)
     return Posture(wheels, np.stack([x, y, z], axis=-1), wheels[:, 5] + spec.measures["head_length"] * x[:, 5])
+
+
+def own_posture(spec: RobotSpec, state: State) -> Posture:
+    """As the robot knows it: about its base, in the IMU's frame."""
+    origins = np.zeros_like(state.base_position)
+    return posture(spec, replace(state, base_position=origins, base_orientation=state.imu_orientation))
 
 
 def advance(spec: RobotSpec, before: State, after: State) -> Array:

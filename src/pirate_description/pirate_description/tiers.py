@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -32,22 +31,33 @@ def _uncrossed(draw: Callable[[np.random.Generator], Course], rng: np.random.Gen
     return pipe
 
 
-def _plant(rng: np.random.Generator) -> Course:
-    """Ten features, of which three in five are elbows of short to long radius, and the rest reducers and tees."""
-    first = diameter = rng.uniform(0.08, 0.12)
-    segments = [END]
-    for lot, direction in zip(rng.random(10), rng.uniform(-180, 180, 10), strict=True):
-        if lot < 0.6:
-            bend = Bend(angle=rng.uniform(22.5, 90), radius=diameter * rng.uniform(1, 1.5), direction=direction)
-            feature = Segment(bend=bend)
-        elif lot < 0.8:
-            diameter = 0.08 + (diameter - 0.08 + rng.uniform(0.01, 0.03)) % 0.04  # by a centimetre or more
-            feature = Segment(reducer=Reducer(diameter=diameter, length=rng.uniform(0.1, 0.15)))
-        else:
-            feature = Segment(tee=Tee(direction=direction, take="branch" if lot < 0.9 else "through"))
-        segments += [feature, Segment(straight=rng.uniform(0.4, 0.8))]
-    start, friction = STARTS[rng.integers(3)], rng.uniform(0.5, 1.0)
-    return Course(diameter=first, start=start, friction=friction, segments=[*segments[:-1], END])
+@dataclass(frozen=True)
+class Plant:
+    """Ten features: elbows of short to long radius, reducers and tees."""
+
+    shares: tuple[float, float, float] = 0.6, 0.8, 0.9
+    """Cumulative: of elbows, reducers, and tees to be turned into. The rest are tees to be driven through."""
+    straight: Range = 0.4, 0.8
+    first: float = 0.8
+
+    def __call__(self, rng: np.random.Generator) -> Pipe:
+        return _uncrossed(self._course, rng)
+
+    def _course(self, rng: np.random.Generator) -> Course:
+        first = diameter = rng.uniform(0.08, 0.12)
+        segments, (elbows, reducers, branches) = [Segment(straight=self.first)], self.shares
+        for lot, direction in zip(rng.random(10), rng.uniform(-180, 180, 10), strict=True):
+            if lot < elbows:
+                bend = Bend(angle=rng.uniform(22.5, 90), radius=diameter * rng.uniform(1, 1.5), direction=direction)
+                feature = Segment(bend=bend)
+            elif lot < reducers:
+                diameter = 0.08 + (diameter - 0.08 + rng.uniform(0.01, 0.03)) % 0.04  # by a centimetre or more
+                feature = Segment(reducer=Reducer(diameter=diameter, length=rng.uniform(0.1, 0.15)))
+            else:
+                feature = Segment(tee=Tee(direction=direction, take="branch" if lot < branches else "through"))
+            segments += [feature, Segment(straight=rng.uniform(*self.straight))]
+        start, friction = STARTS[rng.integers(3)], rng.uniform(0.5, 1.0)
+        return Course(diameter=first, start=start, friction=friction, segments=[*segments[:-1], END])
 
 
 @dataclass(frozen=True)
@@ -98,11 +108,12 @@ TIERS: dict[str, Callable[[np.random.Generator], Pipe]] = {
     "wide": RandomTier(radius=(3, 3), straight=(0.5, 0.8)),
     "sharp": RandomTier(radius=(1, 1), straight=(0.5, 0.8)),
     "tight": RandomTier(radius=(1, 3), straight=(0.05, 0.2)),
-    "plant": partial(_uncrossed, _plant),
+    "plant": Plant(),
     # For training: little time on straights, and enough variety that a policy does not fit one simulator.
     "drill": RandomTier(
         radius=(0.95, 1.3), straight=(0.15, 0.5), bends=8, diameter=(0.095, 0.105), friction=(0.45, 0.9)
     ),
+    "tees": Plant(shares=(0.1, 0.17, 0.7), straight=(0.4, 0.55), first=0.65),
     "straight": Domain(straight=(1.0, 1.4)),
     "entry": Domain(straight=(0.45, 0.55), bend=True),
 }
