@@ -21,6 +21,7 @@ def describe_scores(scores: Mapping[str, Any]) -> dict[str, str]:
     passed = {
         "Passed": f"{scores['passed']} of {scores['episodes']} on {scores['world']}"
         + ", perturbed" * ("perturb" in scores)
+        + ", there and back" * ("there_and_back" in scores)
     }
     passed |= {"Faults": "; ".join(dict.fromkeys(scores["faults"]))} if scores.get("faults") else {}
     hidden = ("speed", "veer", "energy") if "cmd_vel" in scores and "forward" in scores else ("forward", "turn")

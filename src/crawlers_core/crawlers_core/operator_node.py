@@ -30,6 +30,7 @@ class OperatorNode(CrawlerNode):
         self.control = NOBODY
         self.touched = False
         """Until the controls are, the launch's `speed` stands."""
+        self._picked, self._driving = Vector3(), False
         self._unconfirmed: str | None = None
         self._cmd_vel, self._commands = self.publish_on(topics.CMD_VEL), self.publish_on(topics.TELEOP_COMMANDS)
         self._arm: Any = self.create_client(SetBool, "arm")
@@ -96,5 +97,15 @@ class OperatorNode(CrawlerNode):
             command = self.adjusted(manual, manual.command(self.state, sticks, TICK), self.state)
             self._commands.publish(messages.joint_commands(self.spec, command, messages.time_of(message)))
         if self.touched:
-            linear, angular = Vector3(x=sticks.forward * self._full_speed), Vector3(z=sticks.left * self._full_turn)
-            self._cmd_vel.publish(Twist(linear=linear, angular=angular))
+            angular = Vector3(z=sticks.left * self._full_turn) if self.spec.longest_lever else self._fork(sticks)
+            self._cmd_vel.publish(Twist(linear=Vector3(x=sticks.forward * self._full_speed), angular=angular))
+
+    def _fork(self, sticks: Sticks) -> Vector3:
+        """Which arm of a tee. One that is picked at rest lasts until the next halt: a terminal has one key down."""
+        halted, self._driving = self._driving and not sticks.forward, bool(sticks.forward)
+        if sticks.left or sticks.tilt:
+            angular = Vector3(y=-sticks.tilt, z=sticks.left)
+            self._picked = Vector3() if self._driving else angular
+            return angular
+        self._picked = Vector3() if halted else self._picked
+        return self._picked

@@ -69,7 +69,7 @@ class AgentNode(CrawlerNode):
         self._driver.restart()
 
     def _on_cmd_vel(self, message: Any) -> None:
-        self._driver.ask(message.linear.x, message.angular.z, self._time / messages.SECOND)
+        self._driver.ask(message.linear.x, message.angular.z, self._time / messages.SECOND, message.angular.y)
 
     def _on_joints(self, message: Any) -> None:
         assert self._spec
@@ -93,6 +93,8 @@ class AgentNode(CrawlerNode):
         self._commands.publish(messages.joint_commands(self._spec, command, self._time))
         if not self._driver.moving:
             self._report("holding: no speed is asked for")
+        elif status := self._policy.status:
+            self._report(status, failing=status.startswith("stopped"))
         elif names := self._policy.sub_policies:
             self._report(f"driving: {names[self._policy.driving[0]]}", {"sub-policy": names[self._policy.driving[0]]})
         else:

@@ -15,6 +15,7 @@ from crawlers_core.spec import Build, RobotSpec
 from crawlers_core.state import Array, Command, State, blank_state
 from crawlers_core.world import World
 from rl_agents.actions.mixed import HierarchyActions
+from rl_agents.conduct import Conduct
 from rl_agents.hierarchy import Turns
 from rl_agents.pilot import Interface, Pilot
 from rl_agents.policy import Policy
@@ -121,7 +122,7 @@ class BundlePolicy(Policy):
         _check_fit(manifest, spec, folder)
         self.period = manifest.action.period / manifest.action.frames
         self.sensors, self.full_speed = manifest.needed_sensors, manifest.full_speed
-        self.steers = manifest.steers
+        self.steers, self.reverses = manifest.steers, manifest.reversible
         content, source, action = read_weights(folder, manifest), folder / manifest.weights, manifest.action
         self._weights: Table | Network
         if manifest.weights == TABLE:
@@ -135,8 +136,15 @@ class BundlePolicy(Policy):
         self._weights = Network(content, source).check(width, len(action.branches(spec)))
 
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
+        self._conduct = Conduct(self.spec, state, self.period) if self.reverses else None
+        self.resume(state, seeds, world)
+
+    def resume(self, state: State, seeds: Sequence[int], world: World | None) -> None:
         self._pilot, self._decide = Pilot(self.spec, self.manifest, len(seeds)), self._weights.start(len(seeds))
         self._pilot.restart(np.arange(len(seeds)), state)
+        if self._conduct:
+            self._conduct.resume(state)
+            self._pilot.memory.trail = self._conduct.trail
         self._planned: list[Command] = []
         if isinstance(action := self.manifest.action, HierarchyActions):
             self._turns, self._choose = Turns(self.spec, action, self._pilot.memory), self._master.start(len(seeds))
@@ -151,13 +159,22 @@ class BundlePolicy(Policy):
             turns.obey(self._choose(turns.for_master(observations))[:, 0])
         return turns.for_sub_policies(observations)
 
+    def _reverse_if_stuck(self, conduct: Conduct, state: State) -> None:
+        memory = self._pilot.memory
+        memory.asked[:, 0], memory.arm[:] = conduct.directions(state, memory.asked[:, 0]) * self.full_speed, self.arm
+        self.status = conduct.status()
+
     def command(self, state: State) -> Command:
         if not self._planned:
             self._pilot.ask(self.asked)
+            if self._conduct:
+                self._reverse_if_stuck(self._conduct, state)
             observations = self._pilot.observe(state)
             if self.sub_policies:
                 observations = self._through_master(observations, state)
             commands = self._pilot.plan(self._decide(observations))
+            if self._conduct:
+                commands = self._conduct.obeyed(commands)
             commands[:, ~np.isfinite(observations).all(axis=1)] = np.nan  # a choice among NaNs would hide them
             self._planned = list(commands)
         return self._planned.pop(0)

@@ -11,6 +11,7 @@ from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from crawlers_core.state import Array
 from crawlers_core.world import FIRST_TRAINING_SEED, Scene
+from pirate_description.reversal import end_for_end
 from rl_agents.arena import Arena, simulator
 from rl_agents.pilot import Pilot
 from rl_agents.randomisation import conditions
@@ -18,6 +19,12 @@ from rl_agents.recipe import Recipe
 from rl_agents.requests import SMOOTHING
 from rl_agents.rewards import REWARDS, Outcome
 from rl_agents.sensing import Sensing
+from rl_agents.tasks.pipe import PipeTask
+
+ROUTE_WINDOWS = (0.35, -0.05), (0.65, 0.25)
+"""The least and the most of `Routes.window` in training, so that when an arm is asked for does not place the tee."""
+BACK_OFF = 3.0
+"""Mean seconds for which a robot that stalled in training goes back."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,7 @@ class Environment:
         self.arena = Arena(backend)
         self._best, self._best_at, self._tracker_error, self._setback = np.zeros((4, self.count))
         self._error, self._conditions = np.zeros((self.count, 3)), np.zeros((self.count, 4))
+        self._stalled, self._backing = np.zeros((2, self.count), dtype=bool)
         self._sums: dict[str, float] = defaultdict(float)
         self.steps = 0
 
@@ -71,7 +79,24 @@ class Environment:
 
         Without `scenes` they are in the recipe's worlds, and `alike` gives all one scene.
         """
-        ids = np.arange(self.count) if ids is None else ids
+        if ids is not None and self.recipe.reversible and not scenes:
+            retrying = self._stalled[ids] & (self.rng.random(len(ids)) < self.recipe.episode.retries)
+            observations = np.empty((len(ids), sum(self.pilot.widths)), dtype=np.float32)
+            for which, begin in ((retrying, self._back_off), (~retrying, self._begin)):
+                if which.any():
+                    observations[which] = begin(ids[which])
+            return observations
+        return self._begin(np.arange(self.count) if ids is None else ids, alike, scenes)
+
+    def _back_off(self, ids: Array) -> Array:
+        """An episode that starts where the last one stuck, and goes the other way. Hard places so get more tries."""
+        task = self.arena.task
+        task.turn_round(ids)
+        self._best[ids], self._best_at[ids], self._backing[ids] = task.distance[ids], task.elapsed[ids], True
+        self._follow_route()
+        return self.pilot.observe(self._sensing.read(self.arena.state, ids), ids, self.rng)
+
+    def _begin(self, ids: Array, alike: bool = False, scenes: Sequence[Scene] = ()) -> Array:
         seeds = [] if scenes else self.draw_seeds(1 if alike else len(ids))
         scenes = [*scenes, *(self._worlds[seed % len(self._worlds)](seed) for seed in seeds)]
         if self._randomisation:
@@ -82,12 +107,24 @@ class Environment:
             self._sensing.restart(ids, self.draw_seeds(len(ids)))
         self.pilot.restart(ids, sensed := self._sensing.read(self.arena.state, ids))
         self._ask(ids)
-        self._best[ids] = self._best_at[ids] = self._error[ids] = self._setback[ids] = 0.0
+        if self.recipe.reversible:
+            self._pipe.routes.window[ids] = self.rng.uniform(*ROUTE_WINDOWS, (len(ids), 2))
+            self._follow_route()
+        self._best[ids] = self._best_at[ids] = self._error[ids] = self._setback[ids] = self._backing[ids] = 0
         return self.pilot.observe(sensed, ids, self.rng)
 
     def _ask(self, ids: Array) -> None:
         if self.recipe.steers:
             self.pilot.ask(self.recipe.cmd_vel.draw(self.spec, len(ids), self.rng), ids)
+
+    @property
+    def _pipe(self) -> PipeTask:
+        assert isinstance(self.arena.task, PipeTask)
+        return self.arena.task
+
+    def _follow_route(self) -> None:
+        self.pilot.ask(np.outer(self._pipe.direction, self.spec.top_cmd_vel * [1, 0]))
+        self.pilot.memory.arm = self._pipe.arms(self.arena.state)
 
     def _tracked(self, fresh: bool = True) -> Array:
         """(N,) the task's distance, as a tracker with the recipe's noise reads it."""
@@ -129,6 +166,15 @@ class Environment:
         if self.recipe.steers:
             changes = self.rng.random(self.count) < self.recipe.action.period / self.recipe.cmd_vel.seconds
             self._ask(np.flatnonzero(changes))
+        if self.recipe.reversible:
+            task, requests = self.arena.task, self.recipe.cmd_vel
+            seconds = np.where(
+                task.direction > 0, requests.seconds, np.where(self._backing, BACK_OFF, requests.back_seconds)
+            )
+            turning = (self.rng.random(self.count) < self.recipe.action.period / seconds) & ~task.arrived
+            task.turn_round(np.flatnonzero(turning))
+            self._backing &= ~turning
+            self._follow_route()
         observations = self.pilot.observe(self._sensing.read(outcome.state), noise=self.rng)
         return Step(observations, rewards, speeds, failed.copy(), self._out_of_time() & ~failed)
 
@@ -138,12 +184,16 @@ class Environment:
         self._best[gained], self._best_at[gained] = task.distance[gained], task.elapsed[gained]
         stalled = task.elapsed - self._best_at > (episode.patience or np.inf)
         stalled |= self._setback > (episode.negative_reward or np.inf)
-        return task.arrived | stalled | (task.elapsed > episode.seconds - 1e-6)
+        over = task.arrived | (task.elapsed > episode.seconds - 1e-6)
+        self._stalled = stalled & ~over & ~task.failed
+        return over | stalled
 
     def privileged(self) -> Array:
         """(N, k) for a critic."""
-        state = self.arena.state
+        state = end_for_end(self.arena.state, self.pilot.memory.backwards)
         known = [self.arena.task.privileged(state)]
+        if self.recipe.reversible:
+            known.append(self._pipe.fittings(state))
         if self.recipe.steers:
             known += [state.joint_positions, self._error, self.pilot.memory.heading_error(state)]
         if self.recipe.randomise:

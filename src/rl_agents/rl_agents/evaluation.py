@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from crawlers_core import plugins
 from crawlers_core.errors import InputError
-from crawlers_core.state import Array
+from crawlers_core.state import Array, Command, State
 from crawlers_core.world import World
 from rl_agents.arena import Arena, simulator
 from rl_agents.policy import Policy
@@ -19,6 +20,15 @@ from rl_agents.sensing import Sensing
 AT_ONCE = 256
 
 
+def _either_way(policy: Policy, state: State, directions: Array) -> Command:
+    """A policy that cannot reverse by itself has its wheels turned the other way, as a `Driver` does it."""
+    if policy.reverses:
+        policy.asked = np.outer(directions, [policy.full_speed, 0])
+        return policy.command(state)
+    signs = np.where(np.isfinite(policy.spec.turn_levers), directions[:, None], 1.0)
+    return signs * policy.command(replace(state, joint_velocities=signs * state.joint_velocities))
+
+
 def _episodes(
     arena: Arena,
     policy: Policy,
@@ -26,6 +36,7 @@ def _episodes(
     seeds: list[int],
     ended: Callable[[int], None],
     varied: Randomisation | None,
+    and_back: bool,
 ) -> dict[str, Array]:
     """One episode for each robot, and each one's figures as they stood when it ended."""
     spec, task, count = arena.spec, arena.task, len(seeds)
@@ -33,13 +44,16 @@ def _episodes(
     sensing = Sensing(varied, count)
     sensing.restart(np.arange(count), seeds)
     arena.restart(np.arange(count), scenes)
+    task.time_limit *= 1 + and_back
     policy.start(sensing.read(arena.state), seeds, world)
     joules, change, squared_torque = np.zeros(count), np.zeros(count), np.zeros((count, len(spec.joints)))
     turns = np.zeros((count, len(task.places), len(policy.sub_policies)))
     results: dict[str, Array] = {}
     running, previous = np.ones(count, dtype=bool), None
     while running.any():
-        command = policy.command(sensing.read(arena.state))
+        policy.arm = task.arms(arena.state)
+        sensed = sensing.read(arena.state)
+        command = _either_way(policy, sensed, task.direction) if and_back else policy.command(sensed)
         if policy.sub_policies:
             turns[np.arange(count), task.place(), policy.driving] += policy.period
         arena.advance(command, policy.period)
@@ -48,6 +62,8 @@ def _episodes(
         if previous is not None:
             change += (np.abs(command - previous) / spec.full_scale).mean(axis=1)
         previous = command
+        if and_back:
+            task.turn_round(np.flatnonzero(task.arrived & (task.direction > 0)))
         if (ending := running & task.over).any():
             figures = {
                 "passed": task.passed,
@@ -79,6 +95,7 @@ def play(
     ended: Callable[[int], None] = lambda count: None,
     hardware: str | None = None,
     perturb: bool = False,
+    and_back: bool = False,
 ) -> tuple[dict[str, Array], list[str]]:
     """Each episode's figures, for seeds `seed`, `seed` + 1 and so on, and the faults. `ended` is told of each end."""
     kind, varied = simulator(backend), Randomisation.model_validate(PERTURB) if perturb else None
@@ -89,7 +106,7 @@ def play(
     for first in range(0, episodes, wave):
         chosen = seeds[first : first + wave]
         with closing(kind(policy.spec, len(chosen), hardware)) as robots:
-            waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended, varied))
+            waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended, varied, and_back))
             faults += arena.faults
     return {name: np.concatenate([wave[name] for wave in waves]) for name in waves[0]}, faults
 

@@ -12,12 +12,17 @@ from pydantic import BaseModel, Field, model_validator
 from crawlers_core import topics
 from crawlers_core.errors import InputError, unknown_name
 from crawlers_core.files import lower_keys
-from crawlers_core.rotations import to_euler, to_matrices
+from crawlers_core.rotations import into_body, to_euler, to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
+from pirate_description.high_level import ROLL
 from pirate_description.posture import Posture, posture
+from pirate_description.reversal import into_front
 from rl_agents.actions.grid import GRID_SIDE, grid_cells
 from rl_agents.memory import Memory
+
+TRAIL_PLACES = np.array([0.08, 0.16, 0.25, 0.37, 0.5])
+"""Metres back from the base."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,14 @@ class Senses:
     def posture(self) -> Posture:
         """PIRATE's, which needs the sensor `odom`."""
         return posture(self.spec, self.state)
+
+    @cached_property
+    def nearness(self) -> Array:
+        """Where the image is NaN, that of a neighbouring pixel."""
+        image = 0.1 / np.maximum(self.state.depth, 0.1 / 3)
+        neighbours = np.minimum(np.arange(image.shape[1]) ^ 1, image.shape[1] - 1)
+        image = np.where(np.isnan(image), image[:, :, neighbours], image)
+        return np.nan_to_num(np.where(np.isnan(image), image[:, neighbours], image))
 
 
 @dataclass(frozen=True)
@@ -85,17 +98,24 @@ def angular_velocity(senses: Senses) -> Array:
     return senses.state.imu_angular_velocity
 
 
+def _blocks(images: Array, size: int) -> Array:
+    """(N, size², k) the pixels that make up each of a coarser image's."""
+    count, pixels, _ = images.shape
+    if pixels % size:
+        raise InputError(f"the depth term's size, {size}, must divide the build's depth_pixels, {pixels}.")
+    return images.reshape(count, size, pixels // size, size, -1).swapaxes(2, 3).reshape(count, size * size, -1)
+
+
 @observation("depth")
 def depth(senses: Senses, size: int = 8) -> Array:
     """The logarithm of depth, from 1 cm to 1 m, averaged down to `size` × `size`. An invalid pixel counts as far."""
-    image = senses.state.depth
-    count, pixels, _ = image.shape
-    if pixels % size:
-        raise InputError(f"the depth term's size, {size}, must divide the build's depth_pixels, {pixels}.")
-    logs = np.log(np.maximum(np.fmin(image, 1.0), 0.01))
-    if size < pixels:
-        logs = logs.reshape(count, size, pixels // size, size, pixels // size).mean(axis=(2, 4))
-    return logs.reshape(count, -1)
+    return _blocks(np.log(np.maximum(np.fmin(senses.state.depth, 1.0), 0.01)), size).mean(axis=2)
+
+
+@observation("depth")
+def nearness(senses: Senses, size: int = 4) -> Array:
+    """0.1 m over the depth, up to 3, averaged down to `size` × `size`. A pixel that dropped out is no hole."""
+    return _blocks(senses.nearness, size).mean(axis=2)
 
 
 @observation("odom")
@@ -126,6 +146,27 @@ def last_command(senses: Senses) -> Array:
 def cmd_vel(senses: Senses) -> Array:
     """The speed and the turn that are asked for, as shares of the robot's top ones."""
     return senses.memory.asked / senses.spec.top_cmd_vel
+
+
+@observation(None)
+def backwards(senses: Senses) -> Array:
+    """1 while a reversible policy has the robot end for end."""
+    return senses.memory.backwards[:, None]
+
+
+@observation("joints")
+def arm(senses: Senses) -> Array:
+    """Going ahead: the axis that `cmd_vel` asks PIRATE to turn about at a tee, in its rear half and in its front."""
+    axes = senses.memory.arm * ~senses.memory.backwards[:, None]
+    return np.hstack([axes, into_front(axes, senses.state.joint_positions[:, ROLL])[:, 1:]])
+
+
+@observation("imu")
+def trail(senses: Senses) -> Array:
+    """Going back: how far to the left and up the way leads at five places to come, and whether it forked there."""
+    crumbs = senses.memory.trail.behind(TRAIL_PLACES) * senses.memory.backwards[:, None, None]
+    ways = into_body(to_matrices(senses.state.imu_orientation), -crumbs[..., :3])
+    return np.hstack([ways[..., 1], ways[..., 2], crumbs[:, ::2, 3]])
 
 
 @observation("imu")
@@ -168,6 +209,8 @@ class Term(BaseModel, extra="allow", frozen=True, allow_inf_nan=False):
     """The standard deviation added while training."""
     smooth: float = Field(0.0, ge=0)
     """Seconds over which the term is averaged, which gives a policy a short memory."""
+    ago: float = Field(0.0, ge=0, le=10)
+    """Seconds by which it is delayed: what the head met then, the tail meets now."""
 
     @model_validator(mode="before")
     @classmethod
@@ -190,8 +233,8 @@ class Term(BaseModel, extra="allow", frozen=True, allow_inf_nan=False):
 
     @model_validator(mode="after")
     def _whole_numbers_stay_whole(self) -> Self:
-        if self.name in OBSERVATIONS and self.choices and (self.noise or self.smooth):
-            raise ValueError(f"{self.name} is a whole number, so it cannot have noise or be smoothed.")
+        if self.name in OBSERVATIONS and self.choices and (self.noise or self.smooth or self.ago):
+            raise ValueError(f"{self.name} is a whole number, so it cannot have noise, or be smoothed or delayed.")
         return self
 
     @property

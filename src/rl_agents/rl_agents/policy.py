@@ -19,6 +19,10 @@ class Policy(ABC):
     """m/s when full speed is asked for."""
     steers = False
     """Whether it obeys `asked` by itself. A `Driver` makes any other obey."""
+    reverses = False
+    """Whether it goes back by itself when `asked` is negative, and takes the `arm` of a tee."""
+    status = ""
+    """Why the first robot is not doing as it was asked, if it is not."""
     sub_policies: Sequence[str] = ()
     """A hierarchy's, by name."""
     driving: Array = np.zeros(1, dtype=int)
@@ -28,10 +32,16 @@ class Policy(ABC):
         self.spec = spec
         self.asked: ArrayLike = spec.top_cmd_vel * [1, 0]
         """m/s forward and rad/s to the left, as in `cmd_vel`, for all robots or for each. At first, all it has."""
+        self.arm: ArrayLike = np.zeros(3)
+        """The unit axis in base_link to turn about at a tee, or 0; for all robots or for each."""
 
     @abstractmethod
     def start(self, state: State, seeds: Sequence[int], world: World | None) -> None:
         """Begin one episode for each seed. Only a controller that is said to know the world may look at it."""
+
+    def resume(self, state: State, seeds: Sequence[int], world: World | None) -> None:
+        """Go on after a pause, in which the robots may have been moved."""
+        self.start(state, seeds, world)
 
     @abstractmethod
     def command(self, state: State) -> Command:

@@ -51,6 +51,8 @@ class PpoSettings(Model):
     """The weight of the bonus for keeping actions random."""
     learn_exploration: bool = False
     """Whether the standard deviation is learned, from the first `exploration` on."""
+    imitation: tuple[Share, Share] | None = None
+    """The shares of the run until which the policy only imitates a teacher, and by which it has ceased to."""
     shared_layer: Width | None = None
     """The width of a first layer that the actor and the critic share."""
     image_features: Width | None = None
@@ -106,6 +108,8 @@ class Episode(Model):
     seconds: float = Field(60.0, gt=0, le=3600)
     patience: float | None = Field(None, gt=0)
     """Seconds without a centimetre of progress."""
+    retries: Share = 0.0
+    """For a reversible policy: how often an episode that ran out of patience is followed by one that backs off."""
     negative_reward: float | None = Field(None, gt=0)
     """What the reward `main` may add up to below 0, over the decisions in which it is negative."""
 
@@ -196,7 +200,9 @@ class Recipe(Interface):
     def _learner_fits(self) -> Self:
         kind, action = self.learner.kind, self.action.kind
         if kind == "ppo" and action in ("grid", "waves"):
-            raise ValueError("the learner ppo needs actions of the kind joints, mixed, high_level or hierarchy.")
+            raise ValueError(
+                "the learner ppo needs actions of the kind joints, zigzag, mixed, high_level or hierarchy."
+            )
         if kind != "ppo" and not (self.table_rows and (action == "grid" or (kind, action) == ("ga", "waves"))):
             kinds = "grid or waves" if kind == "ga" else "grid"
             raise ValueError(
@@ -245,5 +251,15 @@ class Recipe(Interface):
             ):
                 raise ValueError(
                     "image_features needs the observation depth, at a size such as 8 or 64, and one other."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _teacher_fits(self) -> Self:
+        learners = [each for each in (self.learner, self.hierarchy and self.hierarchy.master) if each]
+        for settings in (each for each in learners if isinstance(each, PpoSettings) and each.imitation):
+            if not self.reversible or settings.lstm or settings.entropy:
+                raise ValueError(
+                    "imitation needs actions of the kind zigzag, no lstm and no entropy. Set it to null to do without."
                 )
         return self

@@ -110,9 +110,14 @@ def _with_full_names(data: Any, own: dict[str, str]) -> Any:
     return data
 
 
-def load_recipe(name: str, assignments: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe by its name, or a YAML file, with `key=value` changes. This runs the file of its `terms`."""
+def load_recipe(name: str, assignments: Sequence[str] = (), stored: dict[str, Any] | None = None) -> Recipe:
+    """A shipped recipe by its name, or a YAML file, with `key=value` changes. This runs the file of its `terms`.
+
+    `stored` stands in for a shipped recipe, which may have changed since a run was started from it.
+    """
     data, own = _read(name, Path())
+    if stored and (SHIPPED / f"{name.lower()}.yaml").is_file():
+        data = stored | {"steps": data["steps"]}
     for assignment in assignments:
         if assignment.lower().startswith("preset="):
             data = _merged(data, _preset(assignment.partition("=")[2]))

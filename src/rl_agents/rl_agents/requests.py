@@ -33,6 +33,8 @@ class Requests(Model):
     standing: Share = 0.0
     seconds: float = Field(5.0, gt=0)
     """Between changes, on average."""
+    back_seconds: float = Field(5.0, gt=0)
+    """For a reversible policy: how long it goes back for, on average, after `seconds` of going ahead."""
 
     def draw(self, spec: RobotSpec, count: int, rng: np.random.Generator) -> Array:
         """(count, 2). Slow requests are the commoner, and so are pure ones: straight, or on the spot."""

@@ -179,6 +179,14 @@ def loose(outcome: Outcome) -> Array:
 
 
 @reward
+def folded(outcome: Outcome) -> Array:
+    """rad by which PIRATE's pitch joints are within 0.3 of their stops: a V that has folded up blocks the way."""
+    joints = [REAR.apex, REAR.root, FRONT.root, FRONT.apex]
+    room = outcome.spec.position_range[1, joints] - np.abs(outcome.state.joint_positions[:, joints])
+    return np.nan_to_num(np.maximum(0.3 - room, 0).sum(axis=1))
+
+
+@reward
 def stretch(outcome: Outcome) -> Array:
     """The metres between the front V's outer wheels."""
     return _span(outcome, FRONT)
@@ -191,6 +199,6 @@ def depth(outcome: Outcome) -> Array:
 
 
 FOR_ROBOT = {"crowding": "slar"} | dict.fromkeys(
-    ("main", "clamp_front", "clamp_rear", "loose", "stretch", "depth"), "pirate"
+    ("main", "clamp_front", "clamp_rear", "loose", "folded", "stretch", "depth"), "pirate"
 )
 """The terms that fit one robot only."""

@@ -76,18 +76,18 @@ def train(
         raise InputError("give --seed or --seeds, and not both.")
     if minutes is not None and not minutes > 0:
         raise InputError(f"--minutes must be more than 0, not {minutes:g}.")
-    loaded = load_recipe(recipe, changes or ())
-    if build:
-        loaded = loaded.model_copy(update={"build": load_spec(loaded.robot, build, loaded.build).build})
     runs = {out / f"seed-{number}": number for number in _seed_range(seeds)} if seeds else {out: seed}
     steps_given = any(change.lower().startswith("steps=") for change in changes or ())
     for folder, number in runs.items():
-        wanted, options = loaded, {"seed": number, "backend": backend and backend.lower()}
-        if resume and (folder / RECORD).exists():  # what is not said again stays as it was
-            record = read_record(folder)
+        record = read_record(folder) if resume and (folder / RECORD).exists() else None
+        wanted = load_recipe(recipe, changes or (), record.recipe if record and record.name == recipe else None)
+        if build:
+            wanted = wanted.model_copy(update={"build": load_spec(wanted.robot, build, wanted.build).build})
+        options = {"seed": number, "backend": backend and backend.lower()}
+        if record:  # what is not said again stays as it was
             options = {name: getattr(record, name) if value is None else value for name, value in options.items()}
             if not steps_given:
-                wanted = loaded.model_copy(update={"steps": max(loaded.steps, record.recipe.get("steps", 0))})
+                wanted = wanted.model_copy(update={"steps": max(wanted.steps, record.recipe.get("steps", 0))})
         given = {name: value for name, value in options.items() if value is not None}
         words = _launch_arguments(wanted, str(given.get("backend", "mujoco")), launch or [])
         more = {"minutes": minutes, "resume": resume, "start_from": start_from}
@@ -111,6 +111,7 @@ def evaluate(
     perturb: Annotated[
         bool, Option("--perturb", help="Vary the robot, delay it, add a tether's drag, and make its sensors noisy.")
     ] = False,
+    and_back: Annotated[bool, Option("--there-and-back", help="PIRATE: at the far end, reverse to the start.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a policy, as exported and with no exploration."""
@@ -126,6 +127,8 @@ def evaluate(
     spec, backend = spec_for(policy, build), backend.lower()
     if hardware and backend != "emulated":
         raise InputError("--hardware goes with --backend emulated.")
+    if and_back and (cmd_vel or spec.name != "pirate"):
+        raise InputError("--there-and-back is for PIRATE at full speed, so it goes without --cmd-vel.")
     world = world or describe(spec.name).default_world
     loaded, scenes = load_policy(policy, spec), load_world(spec, world)
     if cmd_vel:
@@ -135,11 +138,12 @@ def evaluate(
     with progress_bar(transient=True) as bar:
         task = bar.add_task(policy, total=episodes, note="")
         figures = evaluation.evaluate(
-            loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware, perturb
+            loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware, perturb, and_back
         )
     scores = {"policy": policy, "robot": spec.name, "backend": backend, "world": world, "seed": seed, **figures}
     scores |= {"cmd_vel": cmd_vel} if cmd_vel else {}
     scores |= {"perturb": True} if perturb else {}
+    scores |= {"there_and_back": True} if and_back else {}
     if as_json:
         print(json.dumps(scores))
     else:

@@ -7,11 +7,13 @@ from rl_agents.actions.continuous import JointActions, WaveActions
 from rl_agents.actions.grid import GridActions
 from rl_agents.actions.high_level import HighLevelActions
 from rl_agents.actions.mixed import HierarchyActions, MixedActions
+from rl_agents.actions.zigzag import ZigzagActions
 
 Actions = Annotated[
-    JointActions | GridActions | WaveActions | HighLevelActions | HierarchyActions | MixedActions,
+    JointActions | ZigzagActions | GridActions | WaveActions | HighLevelActions | HierarchyActions | MixedActions,
     by_kind(
         joints=JointActions,
+        zigzag=ZigzagActions,
         grid=GridActions,
         waves=WaveActions,
         high_level=HighLevelActions,

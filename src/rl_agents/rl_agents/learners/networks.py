@@ -13,7 +13,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from rl_agents.learners.distribution import MixedDistribution
-from rl_agents.learners.sb3_env import IMAGE, NUMBERS, ROUTE, Layout
+from rl_agents.learners.sb3_env import ADVICE, IMAGE, NUMBERS, ROUTE, Layout
 from rl_agents.recipe import PpoSettings
 
 TYPICAL_LOG_DEPTH = -2.3
@@ -118,6 +118,18 @@ class Policy(ActorCriticPolicy):
         towers = [_Towers(*widths, settings) for _ in range(max(routes, 1))]
         self.mlp_extractor = _TowersByRoute(towers) if routes else towers[0]  # type: ignore[assignment]
         self.action_dist = MixedDistribution(self._branches)
+
+
+class TaughtPolicy(Policy):
+    """Agreement with a teacher takes the entropy's place in Stable-Baselines3's loss."""
+
+    only_imitates = True
+
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        values, log_chances, _ = super().evaluate_actions(obs, actions)
+        # Where the teacher knows more than the policy can, it is far off. That must not outweigh the rest.
+        misses = nn.functional.smooth_l1_loss(self.action_dist.mode(), obs[ADVICE], reduction="none", beta=0.2)
+        return values, log_chances.detach() if self.only_imitates else log_chances, -misses.sum(dim=1)
 
 
 class RecurrentPolicy(Policy, RecurrentActorCriticPolicy):

@@ -10,8 +10,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from crawlers_core.state import Array
 from rl_agents.envs import action_box
 from rl_agents.learners.problem import Problem
+from rl_agents.teacher import Teacher
 
-NUMBERS, IMAGE, ROUTE = "numbers", "image", "route"
+NUMBERS, IMAGE, ROUTE, ADVICE = "numbers", "image", "route", "advice"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class Layout:
 class ProblemVecEnv(VecEnv):
     """An observation's numbers are the policy's, and then, if it is `privileged`, what only the critic may see."""
 
-    def __init__(self, problem: Problem, convolved: bool, privileged: bool) -> None:
+    def __init__(self, problem: Problem, convolved: bool, privileged: bool, taught: bool) -> None:
+        self._teacher = Teacher(problem.environment) if taught else None
+        self.advised = taught
+        """Whether the teacher is still asked."""
         self._problem, self._environment, self._privileged = problem, problem.environment, privileged
         first = problem.restart()
         self.layout = Layout(first.shape[1], problem.image_columns() if convolved else range(0), problem.routes)
@@ -46,6 +50,10 @@ class ProblemVecEnv(VecEnv):
             IMAGE: observations[:, layout.image.start : layout.image.stop],
             ROUTE: observations[:, layout.width - layout.routes :],
         }
+        if self._teacher:
+            parts[ADVICE] = (
+                self._teacher.advice()[ids] if self.advised else np.zeros((len(numbers), len(self._problem.branches)))
+            )
         return {key: part for key, part in parts.items() if part.size}
 
     def reset(self) -> dict[str, Array]:

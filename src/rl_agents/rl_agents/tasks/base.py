@@ -26,11 +26,23 @@ class Task(ABC):
         """Sums of the robot's own motion, as `cmd_vel` means it: metres forward and to the left, and rad turned."""
         self.failed = np.zeros(count, dtype=bool)
         self.arrived = np.zeros(count, dtype=bool)
+        self.direction = np.ones(count)
+        """1, or −1 on the way back, when that is what counts as progress."""
 
     def restart(self, ids: Array, scenes: Sequence[Scene], state: State) -> None:
         self.elapsed[ids] = self.distance[ids] = self.travel[ids] = 0.0
         self.failed[ids] = self.arrived[ids] = False
+        self.direction[ids] = 1.0
         self._restart(ids, scenes, state)
+
+    def turn_round(self, ids: Array) -> None:
+        """Send robots back the way that they came."""
+        self.direction[ids] *= -1
+        self.arrived[ids] = False
+
+    def arms(self, state: State) -> Array:
+        """(N, 3) what a route puts in `cmd_vel.angular` where the way forks: a unit axis in base_link, or 0."""
+        return np.zeros((len(self.distance), 3))
 
     def update(self, state: State, dt: float) -> None:
         self.elapsed += dt

@@ -1,0 +1,116 @@
+"""What a reversible policy does beyond driving: it stops at the pipe's ends, and backs off when it is stuck.
+
+These are rules, not learned, and they use only the robot's own sensors.
+"""
+
+import numpy as np
+
+from crawlers_core.limits import safe_stop
+from crawlers_core.rotations import to_matrices
+from crawlers_core.spec import RobotSpec
+from crawlers_core.state import Array, Command, State
+from pirate_description.high_level import FRONT, REAR
+from pirate_description.trail import Trail
+
+PATIENCE, HEADWAY = 2.0, 0.25
+"""It is stuck after this many seconds with less than this share of the progress that was asked for."""
+BACK_OFFS = np.array([0.08, 0.2, 0.35, 0.5, 0.15, 0.35, 0.5])
+"""Metres before each further try. The longest clears a dead end, and leaves room to roll."""
+CLEARED = 0.4
+"""Metres beyond where it stuck, after which the tries are counted afresh."""
+OPEN, OVERRUN = 0.3, 0.05
+"""The pipe has ended when nothing in view is nearer than `OPEN` metres. The front wheel is then still further from the
+end than `OVERRUN`, which it drives on, so that one bad image does not stop it."""
+WALL = 0.06
+"""Metres to something that fills the view."""
+NEAR_ENTRY, DRIFT = 0.15, 0.1
+"""The entry may be this many metres from where the odometer puts it, and this share of all that was driven."""
+FOLDED = 0.35
+"""rad by which the rear V closes beyond its first clamp once its last wheel has left the pipe."""
+
+DRIVING, BACKING, AT_END, AT_ENTRY, BLOCKED, WEDGED = range(6)
+STOPS = {
+    AT_END: "holding: at the pipe's open end",
+    AT_ENTRY: "holding: back at the entry",
+    BLOCKED: "stopped: something fills the view ahead, such as a cap or a dead end",
+    WEDGED: "stopped: the robot is wedged, or its wheels cannot grip",
+}
+
+
+class Conduct:
+    """For N robots that start just inside their pipes. Call `directions`, and then `obeyed`, at each decision."""
+
+    def __init__(self, spec: RobotSpec, state: State, period: float) -> None:
+        self._spec, self._period = spec, period
+        count = len(state.joint_positions)
+        self.trail = Trail(count)
+        """For the pilot to keep up."""
+        self._first_axis = to_matrices(state.imu_orientation)[:, :, 0]
+        self._first_clamp = state.joint_positions[:, [REAR.apex, FRONT.apex]].mean(axis=1)
+        self.modes, self._tries = np.zeros((2, count), dtype=int)
+        self._asked, self._mark, self._owed, self._stuck_at, self._wall_at = np.zeros((5, count))
+        self._held = safe_stop(spec, state.joint_positions)
+        self.resume(state)
+
+    def resume(self, state: State) -> None:
+        """After a pause. A robot that was stuck may try again, but one at an open end goes no further."""
+        self._asked[:], self._wall_at = 0.0, np.where(self._sees_out(state), -np.inf, self.along)
+
+    @property
+    def along(self) -> Array:
+        return self.trail.along
+
+    @staticmethod
+    def _sees_out(state: State) -> Array:
+        return ~(state.depth < OPEN).any(axis=(1, 2)) & (state.depth >= OPEN).any(axis=(1, 2))
+
+    def _tail_is_out(self, state: State) -> Array:
+        """No camera looks that way, and a tee's hole feels the same. So the place and the heading must fit too."""
+        near = self.along < NEAR_ENTRY + DRIFT * self.trail.driven
+        aligned = (to_matrices(state.imu_orientation)[:, :, 0] * self._first_axis).sum(axis=1) > 0.9
+        return near & aligned & (state.joint_positions[:, REAR.apex] > self._first_clamp + FOLDED)
+
+    def _enter(self, mode: Array | int, which: Array) -> None:
+        self.modes = np.where(which, mode, self.modes)
+        self._mark[which], self._owed[which] = self.along[which], 0.0
+
+    def directions(self, state: State, speeds: Array) -> Array:
+        """(N,) 1 or −1: which way to drive now, when (N,) `speeds` in m/s are asked for."""
+        asked = np.where(speeds < 0, -1.0, 1.0)
+        self._enter(DRIVING, changed := asked != self._asked)
+        self._tries[changed | ((self.along - self._stuck_at) * asked > CLEARED)], self._asked = 0, asked
+        self._held = np.where(self._stopped[:, None], self._held, safe_stop(self._spec, state.joint_positions))
+
+        self._owed += np.abs(speeds) * self._period
+        backing, gained = self.modes == BACKING, (self.along - self._mark) * asked
+        allowance = PATIENCE * np.abs(speeds)
+        stuck = (self.modes == DRIVING) & (self._owed > allowance)
+        self._enter(DRIVING, (self.modes == DRIVING) & (gained > HEADWAY * allowance))
+        stuck &= self._owed > 0
+        wanted = BACK_OFFS[self._tries - 1]
+        backed = (-gained > wanted) | (self._owed > 2 * wanted + allowance / 2) | ((asked > 0) & (self.along < 0))
+        self._enter(DRIVING, backing & backed)
+
+        self._stuck_at = np.where(stuck & (self._tries == 0), self.along, self._stuck_at)
+        blocked = (asked > 0) & ~(state.depth > WALL).any(axis=(1, 2))
+        self._enter(np.where(self._tries < len(BACK_OFFS), BACKING, np.where(blocked, BLOCKED, WEDGED)), stuck)
+        self._tries += stuck & (self.modes == BACKING)
+
+        self._wall_at = np.where(self._sees_out(state), self._wall_at, self.along)
+        self._enter(AT_END, (asked > 0) & (self.along > self._wall_at + OVERRUN))
+        self._enter(AT_ENTRY, (asked < 0) & self._tail_is_out(state))
+        return np.where(self.modes == BACKING, -asked, asked)
+
+    @property
+    def _stopped(self) -> Array:
+        return self.modes > BACKING
+
+    def obeyed(self, commands: Array) -> Command:
+        """The policy's commands, but a safe stop for robots that may not go on."""
+        return np.where(self._stopped[:, None], self._held, commands)
+
+    def status(self, robot: int = 0) -> str:
+        """Empty while it just drives."""
+        if (mode := int(self.modes[robot])) == BACKING:
+            return f"stuck: backing off, before try {self._tries[robot] + 1} of {len(BACK_OFFS) + 1}"
+        return STOPS.get(mode, "")
