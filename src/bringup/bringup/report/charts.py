@@ -8,8 +8,10 @@ import matplotlib
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+INCHES = 5.2, 2.7
 
-def svg(draw: Callable[[Figure], object], inches: tuple[float, float] = (5.2, 2.7)) -> str:
+
+def svg(draw: Callable[[Figure], object], inches: tuple[float, float] = INCHES) -> str:
     with matplotlib.rc_context(
         {
             "svg.fonttype": "none",
@@ -27,9 +29,9 @@ def svg(draw: Callable[[Figure], object], inches: tuple[float, float] = (5.2, 2.
     return content.getvalue()
 
 
-def image(draw: Callable[[Figure], object]) -> str:
+def image(draw: Callable[[Figure], object], inches: tuple[float, float] = INCHES) -> str:
     """A data URL."""
-    return "data:image/svg+xml;base64," + base64.b64encode(svg(draw).encode()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(draw, inches).encode()).decode()
 
 
 def chart(x: ArrayLike, lines: Mapping[str, ArrayLike], x_label: str, y_label: str) -> str:

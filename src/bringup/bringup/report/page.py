@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bringup.report import comparison
+from bringup.report import comparison, pipe_map
 from bringup.report.animation import animation
 from bringup.report.charts import chart, timeline
 from bringup.scores import describe_scores
@@ -53,8 +53,7 @@ def _turns(recording: Recording) -> dict[str, list[tuple[float, float]]]:
     return dict(sorted(spans.items()))
 
 
-def _trial_section(folder: Path) -> dict[str, Any]:
-    recording = read_recording(folder)
+def _trial_section(recording: Recording) -> dict[str, Any]:
     spec, arguments, times = recording.spec, recording.trial.arguments, recording.times
     # Sampled about once a second, so that the body's sway is not counted as travel.
     marks = np.unique(np.searchsorted(times, np.linspace(0, times[-1], int(times[-1]) + 2)))
@@ -88,11 +87,15 @@ def _trial_section(folder: Path) -> dict[str, Any]:
     }
 
 
-def _section(folder: Path) -> dict[str, Any]:
+def _sections(folder: Path, page: Path) -> list[dict[str, Any]]:
     if (folder / trial.RECORD).is_file():
-        return {"folder": folder.resolve().name, **_trial_section(folder)}
+        recording = read_recording(folder)
+        return [
+            {"folder": folder.resolve().name, **_trial_section(recording)},
+            *pipe_map.sections(folder, recording, page),
+        ]
     if (folder / run.RECORD).is_file():
-        return {"folder": folder.resolve().name, **_run_section(folder)}
+        return [{"folder": folder.resolve().name, **_run_section(folder)}]
     raise InputError(f"{folder} is neither a trial nor a run: it holds no {trial.RECORD} and no {run.RECORD}.")
 
 
@@ -132,7 +135,7 @@ def _comparisons(folders: Sequence[Path], world: str | None, episodes: int) -> l
 def write_report(folders: Sequence[Path], path: Path, world: str | None = None, episodes: int = 50) -> None:
     """`world` and `episodes` are what recipes are compared on."""
     try:
-        sections = [_section(member) for folder in folders for member in _members(folder)]
+        sections = [each for folder in folders for member in _members(folder) for each in _sections(member, path)]
         write_page([*_comparisons(folders, world, episodes), *sections], path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from None
