@@ -41,9 +41,12 @@ class PpoSettings(Model):
     """Decisions of each robot between updates."""
     minibatch: int = Field(1024, ge=2)
     epochs: int = Field(4, ge=1)
+    optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
     learning_rate: Schedule = (5e-4, 5e-5)
     exploration: Schedule = (0.3, 0.05)
     """The standard deviation of the actions. It ends small, because the exported policy has none."""
+    persistence: float = Field(0.0, ge=0, le=0.99)
+    """The correlation of that noise from one decision to the next. Weak servos hardly follow noise that has none."""
     discount: Share = 0.99
     gae_lambda: Share = 0.95
     clip: float = Field(0.2, gt=0)

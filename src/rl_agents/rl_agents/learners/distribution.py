@@ -15,8 +15,9 @@ class MixedDistribution(DiagGaussianDistribution):
     It extends the Gaussian because Stable-Baselines3 builds a policy's head by its distribution's class.
     """
 
-    def __init__(self, branches: Sequence[int]) -> None:
+    def __init__(self, branches: Sequence[int], persistence: float = 0.0) -> None:
         super().__init__(len(branches))
+        self._persistence, self._noise = persistence, torch.zeros(0)
         self._continuous = [place for place, choices in enumerate(branches) if not choices]
         self._discrete = [place for place, choices in enumerate(branches) if choices]
         self._order = [(self._continuous + self._discrete).index(place) for place in range(len(branches))]
@@ -50,7 +51,9 @@ class MixedDistribution(DiagGaussianDistribution):
         return self
 
     def sample(self) -> Tensor:
-        numbers = self._means + self._log_std.exp() * torch.randn_like(self._means)
+        kept, noise = self._persistence, torch.randn_like(self._means)
+        self._noise = kept * self._noise + math.sqrt(1 - kept**2) * noise if self._noise.shape == noise.shape else noise
+        numbers = self._means + self._log_std.exp() * self._noise
         return self._joined(numbers, self._log_chances - torch.empty_like(self._log_chances).exponential_().log())
 
     def mode(self) -> Tensor:

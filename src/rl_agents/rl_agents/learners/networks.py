@@ -117,7 +117,7 @@ class Policy(ActorCriticPolicy):
         widths = settings.lstm or seen, settings.lstm or self.features_dim - routes
         towers = [_Towers(*widths, settings) for _ in range(max(routes, 1))]
         self.mlp_extractor = _TowersByRoute(towers) if routes else towers[0]  # type: ignore[assignment]
-        self.action_dist = MixedDistribution(self._branches)
+        self.action_dist = MixedDistribution(self._branches, settings.persistence)
 
 
 class TaughtPolicy(Policy):

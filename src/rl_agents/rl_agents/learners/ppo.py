@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from crawlers_core.state import Array
 from rl_agents.learners.base import Learner, scheduled
+from rl_agents.learners.muon import Muon
 from rl_agents.learners.networks import Policy, RecurrentPolicy, TaughtPolicy
 from rl_agents.learners.onnx_actor import actor_file
 from rl_agents.learners.problem import Problem
@@ -23,7 +24,7 @@ from rl_agents.weights import NETWORK
 # A last minibatch that is smaller does no harm, and the thesis's settings have one.
 warnings.filterwarnings("ignore", "You have specified a mini-batch size")
 
-IMITATION_RATE = 2e-3
+IMITATION_RATES = {"adam": 2e-3, "muon": 1.5e-2}
 """The first learning rate of a policy that imitates."""
 ANCHOR = 0.3
 """The weight of imitation when learning by reward begins."""
@@ -54,6 +55,7 @@ class Ppo(Learner):
                 "layout": robots.layout,
                 "branches": problem.branches,
                 "log_std_init": math.log(settings.exploration[0]),
+                "optimizer_class": Muon if settings.optimiser == "muon" else torch.optim.Adam,
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
             seed=int(problem.environment.rng.integers(2**31)),
@@ -67,7 +69,8 @@ class Ppo(Learner):
         """The policy drives throughout, so it is taught in the states that its own mistakes lead to."""
         self._policy.only_imitates, self._robots.advised = progress < until, progress < max(until, ceased)
         if progress < until:
-            self._rate, self.model.ent_coef = scheduled((IMITATION_RATE, self._rate), progress / until), 1.0
+            first = IMITATION_RATES[self._settings.optimiser]
+            self._rate, self.model.ent_coef = scheduled((first, self._rate), progress / until), 1.0
         else:
             self.model.ent_coef = ANCHOR * (ceased - progress) / (ceased - until) if progress < ceased else 0.0
 
