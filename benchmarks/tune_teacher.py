@@ -1,6 +1,6 @@
 """Improve the teacher's table, or the zigzag action's rolling gait, by an evolution strategy, and print the result.
 
-    tune_teacher.py through|feet|apex|roll [ROUNDS]
+    tune_teacher.py through|feet|apex|feet-up|apex-up|roll [ROUNDS [SPREAD]]
 
 Each starts from the shipped numbers. The rows for a way go in `teacher.csv`, and the gait in `ZigzagActions`.
 """
@@ -11,18 +11,20 @@ import numpy as np
 
 from crawlers_core.rotations import to_matrices
 from pirate_description.course import Course, Segment, Tee
-from pirate_description.high_level import ROLL, WHEEL_SIGNS
-from pirate_description.pipe import TANGENT, TURN, Pipe
+from pirate_description.high_level import ROLL, WHEEL_SIGNS, WHEELS
+from pirate_description.pipe import DISTANCE, START, TANGENT, TURN, Pipe
+from pirate_description.posture import posture
 from pirate_description.tiers import STARTS
 from pirate_description.worlds import place
-from rl_agents.actions.zigzag import APEXES, ROOTS, WHEELS
+from rl_agents.actions.zigzag import APEXES, ROOTS
 from rl_agents.environment import Environment
 from rl_agents.recipe_files import load_recipe
-from rl_agents.teacher import Teacher
+from rl_agents.teacher import KNOTS, Teacher
 
-PAIRS, SPREAD, NOISE, LEAD_IN = 96, 0.16, 0.05, 0.56
-STEPS = 95
-WHAT, ROUNDS = sys.argv[1], int([*sys.argv, 30][2])
+PAIRS, NOISE, LEAD_IN = 96, 0.05, 0.54
+STEPS = 88
+WHAT, _, STEEP = sys.argv[1].partition("-")
+ROUNDS, SPREAD = int([*sys.argv, 30][2]), float(sys.argv[3] if sys.argv[3:] else 0.15)
 WAYS = ["through", "feet", "apex"]
 changes = ["observations=[gravity]", "rewards={progress: 1}", "cmd_vel.seconds=1e9"]
 environment = Environment(recipe := load_recipe("pirate-onboard", changes), 2 * PAIRS)
@@ -32,9 +34,10 @@ task, teacher, rng = environment.arena.task, Teacher(environment), np.random.def
 def scene():
     roll = rng.uniform(-np.pi, np.pi)
     side = rng.uniform(0, 360) if WHAT == "through" else 180 * (WHAT == "feet") + rng.uniform(-20, 20)
+    roll = np.radians(side - rng.uniform(-60, 60)) if STEEP else roll
     tee = Tee(direction=(side - np.degrees(roll)) % 360, take="through" if WHAT == "through" else "branch")
     segments = [Segment(straight=LEAD_IN), *[Segment(tee=tee)] * (WHAT in WAYS), Segment(straight=1.0)]
-    start, friction = STARTS[rng.choice(3, p=[0.5, 0.25, 0.25])], rng.uniform(0.5, 1)
+    start, friction = STARTS[0 if STEEP else rng.choice(3, p=[0.5, 0.25, 0.25])], rng.uniform(0.5, 1)
     pipe = Pipe(Course(diameter=rng.uniform(0.08, 0.12), start=start, friction=friction, segments=segments))
     return recipe.randomise.vary(place(environment.spec, pipe, roll), rng)
 
@@ -55,16 +58,19 @@ def step(actions):
 def at_a_tee(candidates):
     teacher.table = np.repeat(teacher.table[:1], 2 * PAIRS, axis=0)
     teacher.table[:, WAYS.index(WHAT)] = candidates
-    goals = np.array([each.pipe.length - 0.83 for each in start_pairs()])
-    short, through, fell = np.ones(2 * PAIRS), np.zeros(2 * PAIRS, dtype=bool), np.zeros(2 * PAIRS, dtype=bool)
+    ends = np.array([each.pipe.table[2] for each in start_pairs()])
+    goals = ends[:, DISTANCE] + 0.17
+    (through, fell), entered = np.zeros((2, 2 * PAIRS), dtype=bool), np.zeros(2 * PAIRS)
     took = 0
     for _ in range(STEPS):
         step(teacher.advice())
         fell |= task.failed & ~through
-        short = np.where(fell | through, short, np.maximum(goals - task.along, 0))
-        through |= short == 0
+        wheels = posture(environment.spec, environment.arena.state).wheels - ends[:, None, START:TANGENT]
+        depths = np.nan_to_num(np.einsum("nwk,nk->nw", wheels, ends[:, TANGENT:TURN]))
+        entered = np.maximum(entered, np.clip(1 + depths / 0.1, 0, 1).mean(axis=1) * ~fell)
+        through |= (task.along > goals) & ~fell
         took = took + ~through
-    return through - 3 * short - fell - 0.3 * took / STEPS, {"through": through.mean(), "fell": fell.mean()}
+    return through + 2 * entered - 2 * fell - 0.3 * took / STEPS, {"through": through.mean(), "fell": fell.mean()}
 
 
 def rolling(candidates):
@@ -102,6 +108,8 @@ else:
 for number in range(ROUNDS):
     spread = SPREAD * (1 - 0.5 * number / ROUNDS) / (1 if WHAT in WAYS else 2)
     nudges = rng.normal(size=(PAIRS, *best.shape))
+    if WHAT in WAYS:  # the last columns are for a steep branch
+        nudges *= (np.arange(best.shape[1]) >= best.shape[1] - len(KNOTS)) == bool(STEEP)
     scores, figures = score(np.concatenate([best + spread * nudges, best - spread * nudges]))
     gains = scores[:PAIRS] - scores[PAIRS:]
     best = best + 2 * spread * np.tensordot(gains, nudges, 1) / (PAIRS * gains.std() + 1e-9)

@@ -20,7 +20,7 @@ from support import PATIENCE, Robot, agent
 
 def test_the_agent_and_the_trainer_choose_the_same_actions(probe, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "SCORED_EPISODES", 1)
-    recipe = load_recipe("pirate-onboard", ["robots=8"])
+    recipe = load_recipe("pirate-bends", ["robots=8"])
     trained_in = Environment(recipe)
     learner = make_learner(trained_in)
     learner.learn(0.0)

@@ -23,6 +23,7 @@ TYPES = {
     "world": "visualization_msgs/msg/Marker",
     "path": "nav_msgs/msg/Path",
     "control": "std_msgs/msg/String",
+    "reset_at": "std_msgs/msg/Header",
 }
 CAMERA_TYPES = {"depth/image": "sensor_msgs/msg/Image", "depth/camera_info": "sensor_msgs/msg/CameraInfo"}
 COMMANDS = topics.JOINT_COMMANDS
@@ -131,9 +132,10 @@ def test_at_rest_it_is_where_the_scene_put_it_and_feels_gravity(robot):
 
 def test_a_stop_latches_until_armed(robot):
     node = robot.node
-    assert node.call("estop").success
+    assert node.hear(topics.RESET_AT).call("estop").success
     assert robot.moved(0.5, robot.moving) < 0.05
     assert node.call("reset").success
+    node.latest(topics.RESET_AT)
     node.run_for(0.8)
     assert robot.moved(0.5, robot.moving, topics.TELEOP_COMMANDS) < 0.05
     assert node.statuses("robot")[-1].startswith("safe stop: emergency stop")

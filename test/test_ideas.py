@@ -40,7 +40,7 @@ def written(folder, terms=TERMS, recipe=RECIPE):
 
 
 def test_a_recipe_extends_another(tmp_path):
-    base, mine = load_recipe("pirate-onboard"), load_recipe(written(tmp_path), ["rewards.rolling=-2"])
+    base, mine = load_recipe("pirate-bends"), load_recipe(written(tmp_path), ["rewards.rolling=-2"])
     assert mine.observations[:-1] == base.observations
     assert mine.learner == base.learner
     assert list(mine.rewards.values()) == [*base.rewards.values(), -2]
@@ -92,17 +92,17 @@ def test_a_terms_name_changes_with_what_it_depends_on_and_nothing_else(tmp_path)
 
 
 def test_an_own_term_with_a_built_in_name_leaves_other_recipes_alone(tmp_path):
-    before = load_recipe("pirate-onboard")
+    before = load_recipe("pirate-bends")
     mine = load_recipe(written(tmp_path, TERMS.replace("shaking", "gravity"), RECIPE.replace("shaking", "gravity")))
     assert mine.observations[-1].name.startswith("gravity@")
-    assert load_recipe("pirate-onboard") == before
+    assert load_recipe("pirate-bends") == before
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("extends: pirate-onboard", "extends: steady.yaml", "in a circle"),
-        ("extends: pirate-onboard", "extends: pirate-onbord", "Did you mean pirate-onboard"),
+        ("extends: pirate-bends", "extends: steady.yaml", "in a circle"),
+        ("extends: pirate-bends", "extends: pirate-bneds", "Did you mean pirate-bends"),
         ("terms: terms.py", "terms: lost.py", "lost.py: No such file"),
         ("{rolling:", "{roling:", "Did you mean rolling"),
         ("import numpy as np", "import numpy as", r"terms\.py, line 2: SyntaxError"),
@@ -153,5 +153,5 @@ def test_a_report_compares_recipes_over_their_seeds(gait, tmp_path):
 
 def test_a_reward_may_be_named_as_a_joints_control_is(tmp_path):
     (tmp_path / "t.py").write_text("from rl_agents.rewards import reward\n@reward\ndef velocity(o): return o.speed")
-    (tmp_path / "mine.yaml").write_text("{extends: pirate-onboard, terms: t.py, rewards: {velocity: 0.1}}")
-    assert len(load_recipe(str(tmp_path / "mine.yaml")).rewards) == len(load_recipe("pirate-onboard").rewards) + 1
+    (tmp_path / "mine.yaml").write_text("{extends: pirate-bends, terms: t.py, rewards: {velocity: 0.1}}")
+    assert len(load_recipe(str(tmp_path / "mine.yaml")).rewards) == len(load_recipe("pirate-bends").rewards) + 1

@@ -56,9 +56,7 @@ def test_a_perturbed_episode_depends_on_its_seed_alone(pirate):
 
 
 def test_a_recipe_can_train_under_the_same():
-    environment = Environment(
-        load_recipe("pirate-onboard", ["randomise=Perturb", "observations=[joint_positions]"]), 50
-    )
+    environment = Environment(load_recipe("pirate-bends", ["randomise=Perturb", "observations=[joint_positions]"]), 50)
     assert environment.recipe.randomise == Randomisation.model_validate(PERTURB)
     seen = environment.restart()
     assert (seen - environment.arena.state.joint_positions[:, :6]).std() == pytest.approx(0.003, rel=0.2)

@@ -35,7 +35,7 @@ def thesis(tmp_path_factory):
 
 
 def test_the_quick_form_runs_every_recipe_and_the_full_form_can_load_its_own(thesis):
-    recipes = {path.stem for path in SHIPPED.glob("pirate-*.yaml")} - {"pirate-onboard", "pirate-hrl"}
+    recipes = {path.stem for path in SHIPPED.glob("pirate-*.yaml")} - {"pirate-onboard", "pirate-bends", "pirate-hrl"}
     assert {each.recipe for each in QUICK.conditions} == recipes
     assert all(load_recipe(each.recipe, each.changes) for each in CONDITIONS)
     page = (thesis / "report.html").read_text()

@@ -165,6 +165,11 @@ def test_a_gamepad_steers_the_policy_then_takes_over(launch, probe, pirate):
     assert (after(2, joy())[1][[J1, J5]] > 0.8).all()
     assert node.latest(topics.CONTROL).data == "policy"
 
+    node.hear(topics.CMD_VEL).latest(topics.CMD_VEL)
+    for sticks, arm in (({"left": 1}, 1), ({}, 1), ({"forward": 1}, 1), ({}, 0)):  # picked at rest, until a halt
+        after(0.2, joy(**sticks))
+        assert node.latest(topics.CMD_VEL).angular.z == arm
+
 
 @pytest.mark.slow
 def test_the_keyboard_steers_and_leaves_the_terminal_as_it_was(probe):

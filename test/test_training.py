@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from bringup.cli import learning
 from crawlers_core.description import load_world
 from crawlers_core.errors import InputError
 from rl_agents import export, training
@@ -21,6 +22,7 @@ from rl_agents.weights import Network
 from support import CRAWL, PATIENCE, Launch, assert_refused, crawl, wait_until
 
 SMALL = {
+    "pirate-bends": ["robots=4", "steps=256", "learner.rollout=16", "learner.layers=[16]"],
     "pirate-onboard": ["robots=4", "steps=256", "learner.rollout=16", "learner.layers=[16]"],
     "slar-qtable": ["robots=4", "steps=64", "episode.seconds=3.2"],
     "slar-rig-qtable": ["steps=16", "episode.seconds=3.2"],
@@ -56,7 +58,7 @@ def test_ppo_learns():
         "action.offset={J1: 1, J5: 1}",
         "learner.minibatch=256",
     ]
-    learner = make_learner(Environment(load_recipe("pirate-onboard", changes)))
+    learner = make_learner(Environment(load_recipe("pirate-bends", changes)))
     speeds = [learner.learn(0.0)["speed"] for _ in range(25)]
     assert abs(speeds[0]) < 0.01
     assert speeds[-1] > 0.03
@@ -148,11 +150,12 @@ def test_seeds_minutes_and_a_build(tmp_path):
         ("randomise={mass: [1.2, 0.8]}", "lower number first"),
         ("tracker_noise=2", "The unit is metres"),
         ("action.gait=[0.5]", "add cmd_vel"),
+        ("learner.imitation=[0.1, 0.2]", "kind zigzag"),
     ],
 )
 def test_a_bad_recipe_is_explained_and_makes_no_folder(change, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        training.train(load_recipe("pirate-onboard", [change]), tmp_path / "run")
+        training.train(load_recipe("pirate-bends", [change]), tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -160,7 +163,7 @@ def test_a_run_keeps_its_course_and_no_path(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "SCORED_EPISODES", 1)
     course, run = tmp_path / "mine.yaml", tmp_path / "run"
     course.write_text("{diameter: 0.1, segments: [straight: 0.7]}")
-    recipe = load_recipe("pirate-onboard", [*SMALL["pirate-onboard"], f"worlds={course}"])
+    recipe = load_recipe("pirate-bends", [*SMALL["pirate-bends"], f"worlds={course}"])
     training.train(recipe, run)
     assert not any(str(tmp_path) in path.read_text() for path in run.glob("*.json"))
     with pytest.raises(InputError, match="backend was mujoco"):
@@ -185,7 +188,7 @@ def test_a_run_of_the_first_release_is_a_policy_and_resumes(name, slar, tmp_path
 
 def test_a_released_ppo_checkpoint_still_gives_its_policy(pirate):
     run = Path(__file__).parent / "released" / "pirate-onboard-run"
-    check_same_run(run, new_record(recipe := load_recipe("pirate-onboard", SMALL["pirate-onboard"]), "", 0, "mujoco"))
+    check_same_run(run, new_record(recipe := load_recipe("pirate-bends", SMALL["pirate-bends"]), "", 0, "mujoco"))
     learner = make_learner(environment := Environment(recipe))
     learner.restore(read_checkpoint(run).learner)
     observations = environment.restart()
@@ -194,6 +197,15 @@ def test_a_released_ppo_checkpoint_still_gives_its_policy(pirate):
     assert learner.model.predict(seen, deterministic=True)[0] == pytest.approx(stored(observations), abs=1e-5)
     assert load_policy(str(run), pirate)
     assert np.isfinite(list(learner.learn(0.5).values())).all()
+
+
+def test_a_run_resumes_by_the_name_of_a_shipped_recipe_that_has_changed_since(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "SCORED_EPISODES", 1)
+    run = shutil.copytree(Path(__file__).parent / "released" / "pirate-onboard-run", tmp_path / "run")
+    learning.train("pirate-onboard", run, resume=True)
+    assert read_checkpoint(run).last("steps") == 256
+    learning.train("pirate-onboard", run, resume=True, changes=["steps=320"])
+    assert read_checkpoint(run).last("steps") == 320
 
 
 def test_a_recipe_reads_the_same_in_capitals(tmp_path):

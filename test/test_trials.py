@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
+from bringup.report.page import write_report
 from bringup.trials.recording import read_recording
 from crawlers_core import topics
-from pirate_description.course import Course
+from pirate_description.course import Course, read_course
 from rl_agents.bundle import read_manifest
 from rl_agents.catalogue import SHIPPED
 from support import PATIENCE, assert_refused, crawl
@@ -70,6 +71,20 @@ def test_the_report_shows_what_happened_and_names_stay_text(trial, gait, tmp_pat
     [animation] = animations(page)
     assert animation["poses"][-1][0][0] - animation["poses"][0][0][0] == pytest.approx(260, abs=40)
     assert_refused(crawl("report", tmp_path, cwd=tmp_path), "neither a trial nor a run")
+
+
+def test_the_report_writes_the_surveyed_course_and_keeps_one_that_was_edited(trial, tmp_path):
+    write_report([trial], tmp_path / "page.html")
+    [path] = tmp_path.glob("*.course.yaml")
+    course = read_course(path)
+    assert course.diameter == pytest.approx(0.1, abs=0.003)
+    assert sum(segment.straight for segment in course.segments) == pytest.approx(0.74, abs=0.06)
+    assert "Centreline" in (tmp_path / "page.html").read_text()
+    write_report([trial], tmp_path / "page.html")
+    assert len([*tmp_path.glob("*.yaml")]) == 1
+    path.write_text(edited := path.read_text().replace("0.8", "0.6"))
+    write_report([trial], tmp_path / "page.html")
+    assert (path.read_text(), len([*tmp_path.glob("*.yaml")])) == (edited, 2)
 
 
 def test_a_killed_recorder_loses_under_a_second(launch, probe, tmp_path):

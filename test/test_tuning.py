@@ -38,7 +38,7 @@ def space(text):
 
 
 def test_the_default_space_is_table_4_4():
-    with open_study("pirate-onboard", Path("out")) as study:
+    with open_study("pirate-bends", Path("out")) as study:
         assert [len(points) for points in study.points] == [3, 8, 6]
         assert study.trial_count == 34
         last = [study.recipe("", point) for point in study.points[2]]
@@ -119,7 +119,7 @@ def test_the_winner_has_the_best_mean_and_a_finished_trial():
 
 def test_the_best_recipe_loads_from_another_folder(monkeypatch):
     Path("mine/pipe.yaml").write_text("diameter: 0.1\nsegments: [straight: 1]")
-    Path("mine/crawl.yaml").write_text("extends: pirate-onboard\nterms: terms.py")
+    Path("mine/crawl.yaml").write_text("extends: pirate-bends\nterms: terms.py")
     best = load_recipe("mine/crawl.yaml", ["worlds=mine/pipe.yaml", "rewards={ahead: 2}", "learning_rate=1e-5"])
     Path("out").mkdir()
     write_best("mine/crawl.yaml", best, Path("out"))

@@ -17,6 +17,8 @@ from crawlers_core.state import Command, State
 
 CONFIRMATION = 1.5
 """Seconds for which a risky action's button must stay down."""
+DELIBERATE = 0.5
+"""How far a stick must be pushed to pick the arm of a tee."""
 
 
 class OperatorNode(CrawlerNode):
@@ -30,7 +32,7 @@ class OperatorNode(CrawlerNode):
         self.control = NOBODY
         self.touched = False
         """Until the controls are, the launch's `speed` stands."""
-        self._picked, self._driving = Vector3(), False
+        self._picked, self._sticks, self._settling = Vector3(), Sticks(), False
         self._unconfirmed: str | None = None
         self._cmd_vel, self._commands = self.publish_on(topics.CMD_VEL), self.publish_on(topics.TELEOP_COMMANDS)
         self._arm: Any = self.create_client(SetBool, "arm")
@@ -102,10 +104,14 @@ class OperatorNode(CrawlerNode):
 
     def _fork(self, sticks: Sticks) -> Vector3:
         """Which arm of a tee. One that is picked at rest lasts until the next halt: a terminal has one key down."""
-        halted, self._driving = self._driving and not sticks.forward, bool(sticks.forward)
-        if sticks.left or sticks.tilt:
+        before, self._sticks = self._sticks, sticks
+        pushed = max(abs(sticks.left), abs(sticks.tilt)) > DELIBERATE
+        if self.manual or self.control == NOBODY or (before.forward and not sticks.forward):
+            self._picked, self._settling = Vector3(), True
+        # A stick that is springing back from a drive picks nothing.
+        self._settling &= sticks != Sticks()
+        if pushed and not self.manual:
             angular = Vector3(y=-sticks.tilt, z=sticks.left)
-            self._picked = Vector3() if self._driving else angular
+            self._picked = Vector3() if sticks.forward or self._settling else angular
             return angular
-        self._picked = Vector3() if halted else self._picked
         return self._picked

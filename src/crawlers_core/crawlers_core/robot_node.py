@@ -55,6 +55,7 @@ class RobotNode(CrawlerNode):
             self.publish_on(topics.CONTROL),
             self.publish_on(topics.DIAGNOSTICS),
         )
+        self._resets = self.publish_on(topics.RESET_AT)
         for source, topic in ((POLICY, topics.JOINT_COMMANDS), (OPERATOR, topics.TELEOP_COMMANDS)):
             self.listen(topic, partial(self._on_command, source))
 
@@ -118,6 +119,7 @@ class RobotNode(CrawlerNode):
             return self._answer(response, str(error), success=False)
         self._guard.forget()
         self._states.clear_path()
+        self._resets.publish(messages.header(self._time))
         self._restarting = True
         done = "back at the start" if self._backend.simulated else "odom starts again here; nothing was moved"
         return self._answer(response, done + ("" if self._guard.armed else "; still disarmed"))

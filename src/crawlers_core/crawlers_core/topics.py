@@ -16,6 +16,8 @@ ROBOT_DESCRIPTION = Topic("robot_description", "std_msgs/msg/String", latched=Tr
 WORLD = Topic("world", "visualization_msgs/msg/Marker", latched=True)
 CONTROL = Topic("control", "std_msgs/msg/String", latched=True)
 """Who may drive: `policy`, `operator`, or `nobody` while disarmed and for a moment after a reset."""
+RESET_AT = Topic("reset_at", "std_msgs/msg/Header")
+"""Sent on each `reset`: where the robot then is, is its start."""
 CAMERA_INFO = Topic("depth/camera_info", "sensor_msgs/msg/CameraInfo")
 DEPTH = Topic("depth/image", "sensor_msgs/msg/Image")
 IMU = Topic("imu/data", "sensor_msgs/msg/Imu")

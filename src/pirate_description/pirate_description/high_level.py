@@ -21,6 +21,7 @@ class Half:
 FRONT, REAR = Half(apex=4, root=3, wheels=(9, 10, 11)), Half(apex=0, root=1, wheels=(6, 7, 8))
 """The front is the camera's half. The thesis's table has the labels the other way round."""
 ROLL, TILT = 2, 5
+HINGES, WHEELS = slice(0, 6), slice(6, 12)
 
 GRIPS = {
     f"{verb}-{name}": (half, grip)

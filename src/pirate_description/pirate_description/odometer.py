@@ -12,10 +12,9 @@ import numpy as np
 from crawlers_core.rotations import multiply, to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
-from pirate_description.high_level import REAR
+from pirate_description.high_level import HINGES, WHEELS
 
 WEIGHTS = Path(__file__).with_name("odometer.npz")
-HINGES, WHEELS = slice(REAR.wheels[0]), slice(REAR.wheels[0], None)
 MOST_GRIP = 1.3
 """Round a bend, the centreline can be longer than the wheels' way."""
 STILL = 0.02

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
@@ -18,6 +19,8 @@ from pirate_description.track import STEP, Track, read_track
 
 LEAST_BEND, LEAST_REDUCER = math.radians(12), 0.006
 """The robot's own sway hides smaller ones."""
+MOST_BEND = math.radians(130)
+"""The two ends of a U do not show its plane, so it is mapped in halves."""
 REDUCER_LENGTH = 0.12
 """It is too short to measure, beside the robot's length."""
 FIRST_STRAIGHT = 0.55
@@ -39,18 +42,34 @@ def _angles(first: Array, second: Array) -> Array:
     return np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(axis=-1))
 
 
-def _straights(tangents: Array, reach: int) -> list[tuple[Array, Array]]:
-    """The places on each straight, as indices of `tangents`, at which the robot held its heading; and its direction."""
-    padded = np.pad(gaussian_filter1d(tangents, 3, axis=0), [(reach, reach), (0, 0)], mode="edge")
+def _calm_places(smoothed: Array, reach: int) -> list[Array]:
+    """For each stretch between two turns, the indices at which the robot held its heading."""
+    padded = np.pad(smoothed, [(reach, reach), (0, 0)], mode="edge")
     turning = _angles(padded[: -2 * reach], padded[2 * reach :])
     peaks = find_peaks(np.pad(turning, 1), prominence=LEAST_BEND / 2, distance=2 * reach)[0] - 1
-    found: list[tuple[Array, Array]] = []
+    stretches = []
     for first, last in pairwise([0, *peaks, len(turning) - 1]):
         calm = first + np.flatnonzero(turning[first : last + 1] <= turning[first : last + 1].min() + LEAST_BEND / 4)
-        # A tee that is driven through jolts the robot, and leaves it heading as it was.
-        if found and _angles(found[-1][1], tangents[calm].sum(axis=0)) < LEAST_BEND:
-            calm = np.append(found.pop()[0], calm)
-        found.append((calm, tangents[calm].sum(axis=0)))
+        ends = [smoothed[part].sum(axis=0) for part in (calm[: 2 * reach], calm[-2 * reach :])]
+        parts = [calm[_angles(smoothed[calm], end) < LEAST_BEND / 4] for end in ends]
+        # A sweeping bend makes no peak, but shows in the stretch's two ends.
+        swept = _angles(*ends) > LEAST_BEND and all(map(len, parts)) and parts[0][-1] < parts[1][0]
+        stretches += parts if swept else [calm]
+    return stretches
+
+
+def _straights(tangents: Array, reach: int) -> list[tuple[Array, Array]]:
+    """The indices and the direction of each."""
+    smoothed = gaussian_filter1d(tangents, 3, axis=0)
+    found: list[tuple[Array, Array]] = []
+    for calm in _calm_places(smoothed, reach):
+        direction = tangents[calm].sum(axis=0)
+        if found and _angles(found[-1][1], direction) < LEAST_BEND:  # a tee that is driven through only jolts it
+            calm, direction = np.append(found[-1][0], calm), found.pop()[1] + direction
+        elif found and _angles(found[-1][1], direction) > MOST_BEND:
+            middle = (found[-1][0][-1] + calm[0]) // 2
+            found.append((np.array([middle]), smoothed[middle]))
+        found.append((calm, direction))
     return [(places, unit(direction)) for places, direction in found]
 
 
@@ -107,29 +126,46 @@ def _features(track: Track, end: float) -> tuple[Array, float, list[_Feature]]:
         usable[slice(*np.searchsorted(at, bend.middle + (bend.length / 2 + 0.05) * np.array([-1, 1])))] = False
     steps = _steps(at[usable], spans[usable]) if usable.any() else [(0.0, float(np.nanmedian(spans)))]
     starts, diameters = np.transpose(steps)
-    radii = diameters[np.maximum(np.searchsorted(starts, places) - 1, 0)] / 2
+
+    def radius_at(where: Any) -> Any:
+        return diameters[np.maximum(np.searchsorted(starts, where) - 1, 0)] / 2
+
     features = [
         _Feature(start, max(REDUCER_LENGTH, abs(diameter - previous) / STEEPEST + STEP), diameter=diameter)
         for (_, previous), (start, diameter) in pairwise(steps)
     ]
 
-    first = 0.0
-    for (_, direction), bend in zip(straights, [*bends, None], strict=True):
-        last = bend.middle - bend.length / 2 - 0.03 if bend else end - 0.1
-        for place, towards in branches(track, first, last, direction, lambda at: np.interp(at, places, radii)):
-            features.append(_Feature(place, 4 * radii[int(place / STEP)], towards, take="through"))
-        if bend:
-            radius, angle = radii[int(bend.middle / STEP)], _angles(direction, bend.towards)
-            corner = bend.middle + (2 - math.pi / 2) * radius
-            if (
-                abs(angle - math.pi / 2) < 0.3
-                and bend.length < 0.35
-                and goes_on(track, first, corner, direction, radius)
-            ):
-                bend = _Feature(bend.middle, math.pi * radius, bend.towards, take="branch")
-            features.append(bend)
-            first = bend.middle + bend.length / 2
+    firsts = [0.0, *(bend.middle + bend.length / 2 for bend in bends)]
+    lasts = [*(bend.middle - bend.length / 2 - 0.03 for bend in bends), end - 0.1]
+    for first, last, (_, direction) in zip(firsts, lasts, straights, strict=True):
+        for place, towards in branches(track, first, last, direction, radius_at):
+            features.append(_Feature(place, 4 * radius_at(place), towards, take="through"))
+    for first, ((_, before), (_, after)), bend in zip(firsts, pairwise(straights), bends, strict=False):
+        radius, square = radius_at(bend.middle), abs(_angles(before, after) - math.pi / 2) < 0.3
+        corner = bend.middle + (2 - math.pi / 2) * radius
+        forks = square and bend.length < 0.35 and goes_on(track, first, corner, before, radius)
+        features.append(_Feature(bend.middle, math.pi * radius, after, take="branch") if forks else bend)
     return straights[0][1], float(diameters[0]), sorted(features, key=lambda feature: feature.middle)
+
+
+def _segment(feature: _Feature, frame: Array, diameter: float) -> tuple[Segment, float, Array]:
+    """As a course file has it, with its length and the frame that it leaves."""
+    if feature.diameter:
+        reducer = Reducer(diameter=round(feature.diameter, 3), length=round(feature.length, 2))
+        return Segment(reducer=reducer), reducer.length, frame
+    along, upward, leftward = frame @ feature.towards
+    direction = round(math.degrees(math.atan2(leftward, upward)))
+    if feature.take:
+        angle, length = 90 * (feature.take == "branch"), feature.length
+        segment = Segment(tee=Tee.model_validate({"direction": direction, "take": feature.take}))
+    else:
+        angle = max(round(math.degrees(math.atan2(math.hypot(upward, leftward), along))), 1)
+        radius = round(min(max(feature.length / math.radians(angle), diameter), 20), 3)
+        segment, length = (
+            Segment(bend=Bend(angle=angle, radius=radius, direction=direction)),
+            radius * math.radians(angle),
+        )
+    return segment, length, carried(math.radians(angle), math.radians(direction)) @ frame
 
 
 def survey(spec: RobotSpec, states: State) -> Pipe | None:
@@ -141,26 +177,11 @@ def survey(spec: RobotSpec, states: State) -> Pipe | None:
     start = "horizontal" if abs(heading[2]) < math.sqrt(0.5) else "up" if heading[2] > 0 else "down"
     up = np.array(FIRST_FRAME[start][1])
     up = unit(up - heading * (up @ heading))
-    frame, diameter, at, segments = np.array([heading, up, np.cross(up, heading)]), round(first_diameter, 3), 0.0, []
+    frame, diameter, at = np.array([heading, up, np.cross(up, heading)]), round(first_diameter, 3), 0.0
+    segments: list[Segment] = []
     for feature in features:
-        segment, length = Segment(straight=1), feature.length
-        if feature.diameter:
-            segment = Segment(
-                reducer=Reducer(diameter=(diameter := round(feature.diameter, 3)), length=round(length, 2))
-            )
-        else:
-            along, upward, leftward = frame @ feature.towards
-            direction = round(math.degrees(math.atan2(leftward, upward)))
-            angle = {"branch": 90, "through": 0}.get(feature.take or "", round(math.degrees(math.acos(max(along, -1)))))
-            if feature.take:
-                segment = Segment(tee=Tee.model_validate({"direction": direction, "take": feature.take}))
-            else:
-                radius = round(min(max(length / math.radians(angle or 1), diameter), 20), 3)
-                segment, length = (
-                    Segment(bend=Bend(angle=angle or 1, radius=radius, direction=direction)),
-                    radius * math.radians(angle),
-                )
-            frame = carried(math.radians(angle), math.radians(direction)) @ frame
+        segment, length, frame = _segment(feature, frame, diameter)
+        diameter = segment.reducer.diameter if segment.reducer else diameter
         run = max(feature.middle - length / 2 - at, 0 if segments else FIRST_STRAIGHT)
         segments += [*_straight(run), segment]
         at += run + length

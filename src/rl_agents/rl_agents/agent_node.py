@@ -50,6 +50,7 @@ class AgentNode(CrawlerNode):
         self._policy = policy
         self._driver = Driver(policy, self._speed, [self._seed], lambda seed: load_world(spec, self._world)(seed))
         self.listen(topics.CONTROL, self._on_control)
+        self.listen(topics.RESET_AT, lambda _: self._driver.restart(forget=True))
         self.listen(topics.CMD_VEL, self._on_cmd_vel, depth=1)
         # Callbacks that are ready together run in this order, so the joints come last.
         for name in self._sensors:
@@ -94,7 +95,7 @@ class AgentNode(CrawlerNode):
         if not self._driver.moving:
             self._report("holding: no speed is asked for")
         elif status := self._policy.status:
-            self._report(status, failing=status.startswith("stopped"))
+            self._report(status, failing=self._policy.gave_up)
         elif names := self._policy.sub_policies:
             self._report(f"driving: {names[self._policy.driving[0]]}", {"sub-policy": names[self._policy.driving[0]]})
         else:

@@ -143,7 +143,7 @@ class BundlePolicy(Policy):
         self._pilot, self._decide = Pilot(self.spec, self.manifest, len(seeds)), self._weights.start(len(seeds))
         self._pilot.restart(np.arange(len(seeds)), state)
         if self._conduct:
-            self._conduct.resume(state)
+            self._conduct.resume(state, asked_anew=not np.any(self.asked))
             self._pilot.memory.trail = self._conduct.trail
         self._planned: list[Command] = []
         if isinstance(action := self.manifest.action, HierarchyActions):
@@ -162,7 +162,7 @@ class BundlePolicy(Policy):
     def _reverse_if_stuck(self, conduct: Conduct, state: State) -> None:
         memory = self._pilot.memory
         memory.asked[:, 0], memory.arm[:] = conduct.directions(state, memory.asked[:, 0]) * self.full_speed, self.arm
-        self.status = conduct.status()
+        self.status, self.gave_up = conduct.status()
 
     def command(self, state: State) -> Command:
         if not self._planned:

@@ -27,6 +27,8 @@ NEAR_ENTRY, DRIFT = 0.15, 0.1
 """The entry may be this many metres from where the odometer puts it, and this share of all that was driven."""
 FOLDED = 0.35
 """rad by which the rear V closes beyond its first clamp once its last wheel has left the pipe."""
+CREEP = 0.1
+"""Metres that it goes on if it is asked again at what felt like the entry, while the odometer says otherwise."""
 
 DRIVING, BACKING, AT_END, AT_ENTRY, BLOCKED, WEDGED = range(6)
 STOPS = {
@@ -41,20 +43,23 @@ class Conduct:
     """For N robots that start just inside their pipes. Call `directions`, and then `obeyed`, at each decision."""
 
     def __init__(self, spec: RobotSpec, state: State, period: float) -> None:
-        self._spec, self._period = spec, period
-        count = len(state.joint_positions)
+        self._spec, self._period, count = spec, period, len(state.joint_positions)
         self.trail = Trail(count)
         """For the pilot to keep up."""
         self._first_axis = to_matrices(state.imu_orientation)[:, :, 0]
         self._first_clamp = state.joint_positions[:, [REAR.apex, FRONT.apex]].mean(axis=1)
         self.modes, self._tries = np.zeros((2, count), dtype=int)
-        self._asked, self._mark, self._owed, self._stuck_at, self._wall_at = np.zeros((5, count))
-        self._held = safe_stop(spec, state.joint_positions)
-        self.resume(state)
+        self._asked, self._mark, self._owed, self._stuck_at = np.zeros((4, count))
+        self._no_entry_at = np.full(count, np.inf)
+        self.resume(state, asked_anew=True)
 
-    def resume(self, state: State) -> None:
-        """After a pause. A robot that was stuck may try again, but one at an open end goes no further."""
-        self._asked[:], self._wall_at = 0.0, np.where(self._sees_out(state), -np.inf, self.along)
+    def resume(self, state: State, asked_anew: bool) -> None:
+        """After a pause. A robot that was stuck tries again only if it is asked anew, and none passes an open end."""
+        self._held = safe_stop(self._spec, state.joint_positions)
+        self._wall_at = np.where(self._sees_out(state), -np.inf, self.along)
+        if asked_anew:
+            doubted = (self.modes == AT_ENTRY) & (self.along > NEAR_ENTRY)
+            self._asked[:], self._no_entry_at = 0.0, np.where(doubted, self.along, self._no_entry_at)
 
     @property
     def along(self) -> Array:
@@ -62,17 +67,35 @@ class Conduct:
 
     @staticmethod
     def _sees_out(state: State) -> Array:
-        return ~(state.depth < OPEN).any(axis=(1, 2)) & (state.depth >= OPEN).any(axis=(1, 2))
+        """Many sensors give NaN for no return."""
+        return (state.depth < OPEN).sum(axis=(1, 2)) == 0
 
     def _tail_is_out(self, state: State) -> Array:
         """No camera looks that way, and a tee's hole feels the same. So the place and the heading must fit too."""
-        near = self.along < NEAR_ENTRY + DRIFT * self.trail.driven
+        near = (self.along < NEAR_ENTRY + DRIFT * self.trail.driven) & (np.abs(self.along - self._no_entry_at) > CREEP)
         aligned = (to_matrices(state.imu_orientation)[:, :, 0] * self._first_axis).sum(axis=1) > 0.9
-        return near & aligned & (state.joint_positions[:, REAR.apex] > self._first_clamp + FOLDED)
+        rear, front = state.joint_positions[:, [REAR.apex, FRONT.apex]].T
+        return near & aligned & (rear > self._first_clamp + FOLDED) & (rear > front + FOLDED)
 
     def _enter(self, mode: Array | int, which: Array) -> None:
         self.modes = np.where(which, mode, self.modes)
         self._mark[which], self._owed[which] = self.along[which], 0.0
+
+    def _retry(self, state: State, speeds: Array) -> None:
+        self._owed += speeds * self._period
+        allowance, gained = PATIENCE * speeds, (self.along - self._mark) * self._asked
+        self._enter(DRIVING, (self.modes == DRIVING) & (gained > HEADWAY * allowance))
+        stuck = (self.modes == DRIVING) & (self._owed > allowance)
+
+        wanted = BACK_OFFS[self._tries - 1]
+        no_room = np.where(self._asked > 0, (self.along < 0) | self._tail_is_out(state), self._sees_out(state))
+        backed = (-gained > wanted) | (self._owed > 2 * wanted + allowance / 2) | no_room
+        self._enter(DRIVING, (self.modes == BACKING) & backed)
+
+        self._stuck_at = np.where(stuck & (self._tries == 0), self.along, self._stuck_at)
+        blocked = (self._asked > 0) & ~(state.depth > WALL).any(axis=(1, 2))
+        self._enter(np.where(self._tries < len(BACK_OFFS), BACKING, np.where(blocked, BLOCKED, WEDGED)), stuck)
+        self._tries += stuck & (self.modes == BACKING)
 
     def directions(self, state: State, speeds: Array) -> Array:
         """(N,) 1 or −1: which way to drive now, when (N,) `speeds` in m/s are asked for."""
@@ -80,22 +103,7 @@ class Conduct:
         self._enter(DRIVING, changed := asked != self._asked)
         self._tries[changed | ((self.along - self._stuck_at) * asked > CLEARED)], self._asked = 0, asked
         self._held = np.where(self._stopped[:, None], self._held, safe_stop(self._spec, state.joint_positions))
-
-        self._owed += np.abs(speeds) * self._period
-        backing, gained = self.modes == BACKING, (self.along - self._mark) * asked
-        allowance = PATIENCE * np.abs(speeds)
-        stuck = (self.modes == DRIVING) & (self._owed > allowance)
-        self._enter(DRIVING, (self.modes == DRIVING) & (gained > HEADWAY * allowance))
-        stuck &= self._owed > 0
-        wanted = BACK_OFFS[self._tries - 1]
-        backed = (-gained > wanted) | (self._owed > 2 * wanted + allowance / 2) | ((asked > 0) & (self.along < 0))
-        self._enter(DRIVING, backing & backed)
-
-        self._stuck_at = np.where(stuck & (self._tries == 0), self.along, self._stuck_at)
-        blocked = (asked > 0) & ~(state.depth > WALL).any(axis=(1, 2))
-        self._enter(np.where(self._tries < len(BACK_OFFS), BACKING, np.where(blocked, BLOCKED, WEDGED)), stuck)
-        self._tries += stuck & (self.modes == BACKING)
-
+        self._retry(state, np.abs(speeds))
         self._wall_at = np.where(self._sees_out(state), self._wall_at, self.along)
         self._enter(AT_END, (asked > 0) & (self.along > self._wall_at + OVERRUN))
         self._enter(AT_ENTRY, (asked < 0) & self._tail_is_out(state))
@@ -109,8 +117,8 @@ class Conduct:
         """The policy's commands, but a safe stop for robots that may not go on."""
         return np.where(self._stopped[:, None], self._held, commands)
 
-    def status(self, robot: int = 0) -> str:
-        """Empty while it just drives."""
-        if (mode := int(self.modes[robot])) == BACKING:
-            return f"stuck: backing off, before try {self._tries[robot] + 1} of {len(BACK_OFFS) + 1}"
-        return STOPS.get(mode, "")
+    def status(self) -> tuple[str, bool]:
+        """Why the first robot is not just driving, and whether it has given up."""
+        if (mode := int(self.modes[0])) == BACKING:
+            return f"stuck: backing off, before try {self._tries[0] + 1} of {len(BACK_OFFS) + 1}", False
+        return STOPS.get(mode, ""), mode in (BLOCKED, WEDGED)

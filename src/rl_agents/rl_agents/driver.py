@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crawlers_core.backend import TICK
 from crawlers_core.limits import safe_stop
@@ -47,8 +48,9 @@ class Driver:
             self._angular, self._arm_is_new = angular, True
         self._asked_until = now + CMD_VEL_TIMEOUT
 
-    def restart(self) -> None:
-        """The next command starts the policy afresh, from wherever the robot then is."""
+    def restart(self, forget: bool = False) -> None:
+        """The next command goes on from wherever the robot then is. `forget` makes that place its start."""
+        self._started &= not forget
         self._due = self._stop = None
 
     def _arm(self, state: State) -> Array:
@@ -58,8 +60,8 @@ class Driver:
             self._arm_in_world, self._arm_is_new = rotation @ self._angular, False
         return into_body(rotation, self._arm_in_world)
 
-    def command(self, state: State, now: float) -> Command:
-        """Call this for every state. Between decisions it repeats the last one."""
+    def command(self, state: State, now: float, route: ArrayLike = 0.0) -> Command:
+        """Call this for every state. Between decisions it repeats the last one. `route` stands for no `angular`."""
         policy = self._policy
         if now >= self._asked_until:
             self.ask(0.0, 0.0, now)
@@ -68,6 +70,7 @@ class Driver:
         if not shares[self._propels].any():
             if self._stop is None:
                 self._due, self._stop = None, safe_stop(policy.spec, state.joint_positions)
+            policy.asked = (0.0, 0.0) if policy.reverses else policy.asked
             return self._stop
         if policy.steers:
             policy.asked, shares = (forward, turn), np.ones_like(shares)
@@ -81,7 +84,8 @@ class Driver:
         rates = np.where(policy.spec.by_position, tempo, tempo * gains)
         if self._due is None:
             (policy.resume if self._started else policy.start)(state, self._seeds, self._world)
-            self._due, self._stop, self._started = 0.0, None, True
+            self._due, self._stop = 0.0, None
+            self._started |= bool(np.isfinite(np.hstack([state.joint_positions, state.imu_orientation])).all())
         else:
             self._due -= (now - self._now) * tempo
         self._now = now
@@ -93,7 +97,8 @@ class Driver:
             )
             if policy.reverses:
                 policy.asked = np.sign(forward) * min(fastest / tempo, 1.0) * policy.full_speed, 0.0
-                policy.arm = self._arm(state)
+                arm = self._arm(state)
+                policy.arm = arm if arm.any() else route
             self._decided = policy.command(seen)
             self._due = max(self._due, TICK * tempo / 2 - policy.period) + policy.period
         return self._decided * np.where(policy.spec.by_position, gains, rates)
@@ -114,7 +119,7 @@ class Steady(Policy):
     def command(self, state: State) -> Command:
         self._now += TICK
         self._driver.ask(*self._request, self._now)
-        command = self._driver.command(state, self._now)
+        command = self._driver.command(state, self._now, self.arm)
         if self.sub_policies:
             self.driving = self._policy.driving
         return command

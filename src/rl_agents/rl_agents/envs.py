@@ -97,7 +97,7 @@ class CrawlerEnv(gym.Env[Any, Any]):
         self._one.close()
 
 
-for _name, _recipe in {"Pirate": "pirate-onboard", "Slar": "slar-qtable"}.items():
+for _name, _recipe in {"Pirate": "pirate-bends", "Slar": "slar-qtable"}.items():
     gym.register(
         f"crawlers/{_name}-v0",
         entry_point=f"{__name__}:CrawlerEnv",

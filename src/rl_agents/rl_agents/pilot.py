@@ -92,7 +92,7 @@ class Pilot:
         """(len(ids), k) float32. Call it once for each decision of a robot, since smoothed terms remember."""
         memory, parts = self.memory, []
         if self._reversible:
-            memory.trail.follow(self._spec, state, memory.backwards, memory.arm.any(axis=1), ids)
+            memory.trail.follow(self._spec, state, memory.backwards, np.linalg.norm(memory.arm, axis=1) > 0, ids)
             turned = (memory.asked[:, 0] < 0) != memory.backwards
             memory.backwards, memory.last_command = memory.backwards ^ turned, swapped(memory.last_command, turned)
             memory.decisions[turned] = 0

@@ -23,6 +23,7 @@ class Policy(ABC):
     """Whether it goes back by itself when `asked` is negative, and takes the `arm` of a tee."""
     status = ""
     """Why the first robot is not doing as it was asked, if it is not."""
+    gave_up = False
     sub_policies: Sequence[str] = ()
     """A hierarchy's, by name."""
     driving: Array = np.zeros(1, dtype=int)
@@ -40,7 +41,7 @@ class Policy(ABC):
         """Begin one episode for each seed. Only a controller that is said to know the world may look at it."""
 
     def resume(self, state: State, seeds: Sequence[int], world: World | None) -> None:
-        """Go on after a pause, in which the robots may have been moved."""
+        """Go on after a pause, in which the robots may have been moved. `asked` is 0 if it was asked to halt."""
         self.start(state, seeds, world)
 
     @abstractmethod

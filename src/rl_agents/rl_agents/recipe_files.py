@@ -117,7 +117,7 @@ def load_recipe(name: str, assignments: Sequence[str] = (), stored: dict[str, An
     """
     data, own = _read(name, Path())
     if stored and (SHIPPED / f"{name.lower()}.yaml").is_file():
-        data = stored | {"steps": data["steps"]}
+        data = stored
     for assignment in assignments:
         if assignment.lower().startswith("preset="):
             data = _merged(data, _preset(assignment.partition("=")[2]))

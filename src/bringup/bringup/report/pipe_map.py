@@ -11,12 +11,14 @@ from bringup.report.charts import image
 from bringup.trials.onboard import read_onboard
 from bringup.trials.recording import Recording
 from crawlers_core.files import to_yaml, write_text
+from pirate_description.course import MAX_SEGMENTS
 from pirate_description.fittings import Fitting, fittings
 from pirate_description.pipe import DEAD_END, DISTANCE, RADIUS, Pipe, tee_axes
 from pirate_description.survey import survey
 
 HEADER = "# Surveyed by crawl report from a trial's onboard sensors. The friction was not measured.\n"
 MOST_LABELS = 30
+TITLE = "The pipe, from the robot's own sensors"
 
 
 def _mark(axes: Any, listed: list[Fitting], points: Any) -> None:
@@ -66,16 +68,26 @@ def _write_course(pipe: Pipe, stem: Path) -> Path:
 
 
 def sections(folder: Path, recording: Recording, page: Path) -> list[dict[str, Any]]:
-    """One, if the trial shows a pipe. Its course is written beside the page."""
+    """One for a PIRATE. Its course is written beside the page."""
     spec, namespace = recording.spec, recording.trial.arguments.get("namespace") or ""
-    states = read_onboard(folder, namespace, spec) if spec.name == "pirate" else None
-    if not (states and (pipe := survey(spec, states))):
+    if spec.name != "pirate":
         return []
-    listed, name = fittings(pipe), folder.resolve().name
+    states, name = read_onboard(folder, namespace, spec), folder.resolve().name
+    if not (states and (pipe := survey(spec, states))):
+        why = "the robot did not drive 0.2 m ahead while clamped" if states else "it needs the IMU and the depth camera"
+        return [{"title": TITLE, "folder": name, "facts": {}, "charts": {}, "notes": [f"There is no map: {why}."]}]
+    listed, notes = fittings(pipe), []
+    if crossing := pipe.crossing():
+        notes.append(
+            "Segments {} and {} run into each other as mapped. Edit the course to rehearse it.".format(*crossing)
+        )
+    if len(pipe.course.segments) == MAX_SEGMENTS:
+        notes.append(f"The map ends at a course's limit of {MAX_SEGMENTS} segments.")
     rows = [[number, *_in_words(each)] for number, each in enumerate(listed, 1)]
     size = 5.2, 4.2
     section = {
-        "title": "The pipe, from the robot's own sensors",
+        "title": TITLE,
+        "notes": notes,
         "folder": name,
         "facts": {"Length": f"{pipe.length:.2f} m", "Course file": _write_course(pipe, page.parent / name).name},
         "table": rows and [["", "Distance", "Fitting", "Diameter after", "Turn", "Direction"], *rows],

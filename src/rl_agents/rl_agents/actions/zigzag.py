@@ -8,11 +8,11 @@ from pydantic import Field
 from crawlers_core.errors import InputError
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array
-from pirate_description.high_level import FRONT, REAR, ROLL, TILT, WHEEL_SIGNS
+from pirate_description.high_level import FRONT, REAR, ROLL, TILT, WHEEL_SIGNS, WHEELS
 from rl_agents.actions.base import ActionMapping, Period
 from rl_agents.memory import Memory
 
-APEXES, ROOTS, WHEELS = [REAR.apex, FRONT.apex], [REAR.root, FRONT.root], [*REAR.wheels, *FRONT.wheels]
+APEXES, ROOTS = [REAR.apex, FRONT.apex], [REAR.root, FRONT.root]
 CYCLE, IDLE = 10, 0.15
 """Decisions in a cycle of the rolling gait, and how much roll is taken for none."""
 TYPICAL_CLAMP = 1.3

@@ -1,40 +1,54 @@
-# PIRATE through sharp bends on its own sensors. PPO learns what to add to clamping and driving.
 robot: pirate
-worlds: [sharp, drill, drill]
-robots: 256
-steps: 6000000
-episode: {seconds: 90, patience: 10}
+worlds: [plant, drill, drill, tight, wide, tees, tees, tees, tees, tees, tees, tees, tees, tees, tees, tees]
+robots: 512
+steps: 18000000
+episode: {seconds: 90, patience: 3.5, retries: 0.5}
+randomise: perturb
+cmd_vel: {seconds: 45, back_seconds: 14}
 
 observations:
-  - {name: joint_positions, noise: 0.01}
-  - {name: joint_velocities, noise: 0.15}
-  - {name: joint_efforts, noise: 0.015}
-  - {name: gravity, noise: 0.02}
-  - {name: angular_velocity, noise: 0.05}
-  - {name: depth, size: 4, noise: 0.03}
+  - joint_positions
+  - joint_velocities
+  - joint_efforts
+  - gravity
+  - angular_velocity
+  - {name: nearness, size: 8}
+  - arm
+  - trail
+  - backwards
   - last_command
-  - {name: joint_velocities, noise: 0.15, smooth: 1.0}
-  - {name: angular_velocity, noise: 0.05, smooth: 1.0}
-  - {name: clock, decisions: 20}
+  - {name: joint_positions, smooth: 2.0}
+  - {name: joint_velocities, smooth: 1.0}
+  - {name: joint_efforts, smooth: 0.5}
+  - {name: angular_velocity, smooth: 1.5}
+  - {name: nearness, smooth: 1.0}
+  - {name: nearness, ago: 0.6}
+  - {name: nearness, ago: 1.5}
+  - {name: nearness, ago: 3.0}
+  - {name: last_command, smooth: 1.0}
+  - {name: joint_positions, ago: 0.4}
+  - {name: joint_positions, ago: 1.0}
+  - {name: joint_positions, ago: 2.2}
+  - {name: clock, decisions: 10}
 
-action:
-  kind: joints
-  period: 0.1
-  offset: {J1: 1, J5: 1, J6: -0.4, W1: 1, W2: -1, W3: 1, W4: 1, W5: -1, W6: 1}
-  scale: 2
+action: {kind: zigzag}
 
 rewards:
   driven_progress: 1.0
-  failure: -80.0
+  failure: -50.0
   command_change: -0.3
+  folded: -0.5
 
 learner:
   kind: ppo
-  layers: [128, 128]
+  layers: [192, 128, 128]
+  imitation: [0.12, 0.7]
   rollout: 32
-  minibatch: 1024
-  epochs: 4
-  learning_rate: [5e-4, 3e-5]
-  exploration: [0.3, 0.06]
+  minibatch: 2048
+  epochs: 2
+  optimiser: muon
+  learning_rate: [2.5e-4, 1e-5]
+  exploration: [0.12, 0.05]
+  persistence: 0.7
   discount: 0.99
   gae_lambda: 0.93

@@ -118,7 +118,8 @@ class MujocoBackend(Backend):
             self.batch.step(self._stepped, nstep=steps)
         else:
             controls = self._delays.pass_through(commands.swapaxes(0, 1).repeat(steps, axis=1))
-            self.batch.rollout(controls.shape[1], controls, record=())
+            controls = controls if self._stepped is None else controls[self._stepped]
+            self.batch.rollout(controls.shape[1], controls, record=(), ids=self._stepped)
         self._acceleration = (self._base()[1][:, :3] - velocity) / (dt * len(commands))
         if self._camera:
             self._depth = self._camera.render(*self._eyes)
