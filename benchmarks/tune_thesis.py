@@ -12,8 +12,8 @@ import numpy as np
 from rl_agents.cycles import FOLLOWING, cycle_rewards
 from rl_agents.environment import Environment, Step
 from rl_agents.experiments.slar import MOST_STEPS, THRESHOLD
-from rl_agents.experiments.workers import side_by_side
 from rl_agents.learners import make_learner
+from rl_agents.machines.local import Machines
 from rl_agents.recipe_files import load_recipe
 
 SEEDS, EPISODE = range(5000, 5020), 400
@@ -66,7 +66,7 @@ class TabulatedRig:
         return {}
 
 
-def trial(name, changes, rewards, goal):
+def trial(name, changes, rewards, goal, desk):
     steps, recipe = [], load_recipe(name, changes)
     for seed in SEEDS:
         learner = make_learner(rig := TabulatedRig(recipe, rewards, seed))
@@ -88,5 +88,5 @@ if __name__ == "__main__":
         for name, grid in GRIDS.items()
         for values in product(*grid.values())
     )
-    for line in side_by_side(trials):
+    for line in Machines().side_by_side(trials):
         print(line, flush=True)

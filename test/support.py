@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import ipaddress
 import signal
 import subprocess
 import sys
@@ -37,6 +38,13 @@ def assert_refused(result, *phrases):
         assert phrase in result.stderr
 
 
+def write_own_recipe(folder):
+    """walk.yaml, with a reward from a file of its own."""
+    terms = "from rl_agents.rewards import reward\n\n@reward\ndef ahead(outcome):\n    return outcome.speed\n"
+    (folder / "terms.py").write_text(terms)
+    (folder / "walk.yaml").write_text("extends: slar-qtable\nterms: terms.py\nrewards: {progress: null, ahead: 10}")
+
+
 def make_pipe(*segments, **settings):
     """A number is a straight, and a tuple is a bend's angle, radius and direction. A dict is as in a file."""
     described = [
@@ -69,6 +77,13 @@ def alive(processes):
             return False
 
     return [process for process in processes if running(process)]
+
+
+def hosts_of(processes):
+    """The addresses at both ends of their sockets."""
+    ends = [end for process in alive(processes) for s in process.net_connections() for end in (s.laddr, s.raddr) if end]
+    assert ends
+    return {ipaddress.ip_address(end.ip.removeprefix("::ffff:")) for end in ends}
 
 
 def emulating(robot, folder, *words):

@@ -1,6 +1,5 @@
 """`crawl tune`: space files, the ranking, and a real search that is stopped and resumed."""
 
-import ipaddress
 import json
 import os
 import signal
@@ -18,9 +17,7 @@ from rl_agents.tuning.results import Standing, ranked, write_best
 from rl_agents.tuning.space import read_space
 from rl_agents.tuning.study import open_study
 from rl_agents.tuning.trial import Outcome, recent_speed
-from support import CRAWL, PATIENCE, alive, crawl, wait_until
-
-TERMS = "from rl_agents.rewards import reward\n\n@reward\ndef ahead(outcome):\n    return outcome.speed\n"
+from support import CRAWL, PATIENCE, alive, crawl, hosts_of, wait_until, write_own_recipe
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +25,7 @@ def here(tmp_path, monkeypatch):
     """A folder with a recipe that has its own terms."""
     monkeypatch.chdir(tmp_path)
     Path("mine").mkdir()
-    Path("mine/terms.py").write_text(TERMS)
-    Path("mine/walk.yaml").write_text("extends: slar-qtable\nterms: terms.py\nrewards: {progress: null, ahead: 10}")
+    write_own_recipe(Path("mine"))
 
 
 def space(text):
@@ -143,14 +139,13 @@ def test_a_search_stays_on_loopback_and_resumes_after_ctrl_c(request):
         try:
             wait_until(lambda: (forwards / run.RECORD).exists() or first.poll() is not None, "the first trial")
             family = [psutil.Process(first.pid), *psutil.Process(first.pid).children(recursive=True)]
-            sockets = [each for process in alive(family) for each in process.net_connections()]
+            hosts = hosts_of(family)
             commands = [" ".join(process.cmdline()) for process in alive(family)]
         finally:
             os.killpg(first.pid, signal.SIGINT)
         assert "--resume" in first.communicate(timeout=PATIENCE)[0]
     assert first.returncode == 130
-    hosts = {ipaddress.ip_address(end.ip.removeprefix("::ffff:")) for s in sockets for end in (s.laddr, s.raddr) if end}
-    assert hosts and all(host.is_loopback for host in hosts)
+    assert all(host.is_loopback for host in hosts)
     assert not [line for line in commands if "dashboard.py" in line]
     wait_until(lambda: not alive(family), "Ray's processes to end")
     saved = run.read_checkpoint(forwards).curves

@@ -1,6 +1,7 @@
 """What the command line shows while it works. All of it goes to stderr, which leaves stdout for results."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -65,3 +66,21 @@ def train_with_progress(
     if stop.asked:
         print("Training was stopped; add --resume to go on.")
         raise SystemExit(stop.status)
+
+
+def train_on_cluster(address: str, runs: dict[Path, tuple[Any, dict[str, Any]]]) -> None:
+    """`runs` has a recipe and `train`'s options for each folder."""
+    from rl_agents.machines import open_machines
+    from rl_agents.machines.training_job import TrainingJob
+
+    jobs = [TrainingJob(recipe, folder, **options) for folder, (recipe, options) in runs.items()]
+    with open_machines(address) as machines, closing(machines.side_by_side(jobs)) as results, progress_bar() as bar:
+        task = bar.add_task("runs", total=len(jobs), note="")
+        try:
+            for folder, scores in zip(runs, results, strict=True):
+                bar.advance(task)
+                print_scores(scores)
+                print(f"The policy is in {folder}", flush=True)
+        except KeyboardInterrupt:
+            print("Training was stopped; add --resume to go on.")
+            raise

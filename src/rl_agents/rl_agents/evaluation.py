@@ -1,6 +1,6 @@
 """Scoring a policy on a run of seeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,8 @@ from rl_agents.rewards import power
 from rl_agents.sensing import Sensing
 
 AT_ONCE = 256
+Played = tuple[dict[str, Array], list[str]]
+"""Each episode's figures, and the faults."""
 
 
 def _either_way(policy: Policy, state: State, directions: Array) -> Command:
@@ -96,24 +98,33 @@ def play(
     hardware: str | None = None,
     perturb: bool = False,
     and_back: bool = False,
-) -> tuple[dict[str, Array], list[str]]:
-    """Each episode's figures, for seeds `seed`, `seed` + 1 and so on, and the faults. `ended` is told of each end."""
+) -> Played:
+    """On the seeds `seed`, `seed` + 1 and so on. `ended` is told of each end."""
     kind, varied = simulator(backend), Randomisation.model_validate(PERTURB) if perturb else None
     if perturb and not kind.has_quirks:
         raise InputError(f"--perturb changes the robot itself, which only mujoco can do, and not {backend}.")
     seeds, wave = list(range(seed, seed + episodes)), min(AT_ONCE, kind.max_count)
-    waves, faults = [], []
+    waves = []
     for first in range(0, episodes, wave):
         chosen = seeds[first : first + wave]
         with closing(kind(policy.spec, len(chosen), hardware)) as robots:
-            waves.append(_episodes(arena := Arena(robots), policy, world, chosen, ended, varied, and_back))
-            faults += arena.faults
-    return {name: np.concatenate([wave[name] for wave in waves]) for name in waves[0]}, faults
+            figures = _episodes(arena := Arena(robots), policy, world, chosen, ended, varied, and_back)
+            waves.append((figures, arena.faults))
+    return joined(waves)
+
+
+def joined(parts: Sequence[Played]) -> Played:
+    figures = {name: np.concatenate([part[name] for part, _ in parts]) for name in parts[0][0]}
+    return figures, [fault for _, faults in parts for fault in faults]
 
 
 def evaluate(policy: Policy, world: World, episodes: int, *where: Any, **options: Any) -> dict[str, Any]:
     """The scores over all the episodes. The arguments are those of `play`."""
-    results, faults = play(policy, world, episodes, *where, **options)
+    return summary(policy, *play(policy, world, episodes, *where, **options))
+
+
+def summary(policy: Policy, results: dict[str, Array], faults: list[str]) -> dict[str, Any]:
+    episodes = len(results["passed"])
     passed, joules, metres = (float(results.pop(name).sum()) for name in ("passed", "joules", "metres"))
     turns = results.pop("turns").sum(axis=0)
     means = {name: float(values.mean()) for name, values in results.items()}

@@ -22,6 +22,9 @@ from crawlers_core.state import Array
 from rl_agents.observations import OBSERVATIONS
 from rl_agents.rewards import REWARDS
 
+SOURCES: dict[str, Path] = {}
+"""The file that each loaded term came from, by its full name."""
+
 
 def _defines(statement: ast.stmt) -> set[str]:
     match statement:
@@ -115,4 +118,5 @@ def load_terms(path: Path) -> dict[str, str]:
         OBSERVATIONS[names[name]] = replace(entry, function=_checked(entry.function, path, 2))
     for name, function in rewards.items():
         REWARDS[names[name]] = _checked(function, path, 1)
+    SOURCES.update(dict.fromkeys(names.values(), path.absolute()))
     return {name.lower(): full for name, full in names.items()}

@@ -19,6 +19,7 @@ from crawlers_core.state import Array
 from rl_agents.recipe import Recipe
 
 RECORD, CHECKPOINT = "run.json", "checkpoint.npz"
+CURE = "Choose a new folder, or add --resume to go on with a run that is there."
 
 
 class RunRecord(Model):

@@ -23,7 +23,6 @@ from rl_agents.learners import make_learner
 from rl_agents.recipe import PpoSettings, Recipe
 
 CHECKPOINT_SECONDS = 10.0
-CURE = "Choose a new folder, or add --resume to go on with a run that is there."
 
 Watch = Callable[[float, dict[str, float]], None]
 """Told the share of the run that is done, and the last round's figures."""
@@ -107,7 +106,7 @@ def train(
         run.check_same_run(folder, record)
         checkpoint, origin = run.read_checkpoint(folder), run.read_record(folder).started_from
     else:
-        check_new_folder(folder, CURE)
+        check_new_folder(folder, run.CURE)
         resume, checkpoint, origin = False, run.Checkpoint(), start_from and Path(start_from).resolve().name
     if start_from and origin != Path(start_from).resolve().name:
         raise InputError(f"{folder} did not start from {start_from}. Resume it without --from.")
@@ -125,7 +124,7 @@ def train(
             environment.restart()
         learner = make_learner(environment, start)
         if not resume:
-            make_new_folder(folder, CURE)
+            make_new_folder(folder, run.CURE)
             stack.enter_context(run.held(folder))
         record.model_copy(update={"started_from": origin}).write(folder)
         if checkpoint.learner:

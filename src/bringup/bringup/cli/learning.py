@@ -18,6 +18,7 @@ Build = Annotated[Path | None, Option(help="Your own robot, as a YAML file of xa
 Terms = Annotated[
     list[Path] | None, Option(help="Your own Python file of observation terms, for a policy that was trained with it.")
 ]
+Ray = Annotated[str | None, Option(metavar="HOST:PORT", help="Spread the work over this Ray cluster.")]
 
 
 def _seed_range(text: str) -> range:
@@ -65,9 +66,10 @@ def train(
         str | None, Option("--from", metavar="POLICY", help="Start from its Q-table or sub-policies.")
     ] = None,
     changes: Annotated[list[str] | None, Option("--set", help="Change the recipe, such as learner.epochs=5.")] = None,
+    ray: Ray = None,
 ) -> None:
     """Train a policy from a recipe. Ctrl-C stops early, and keeps what was learned."""
-    from bringup.console import train_with_progress
+    from bringup.console import train_on_cluster, train_with_progress
     from crawlers_core.description import load_spec
     from rl_agents.recipe_files import load_recipe
     from rl_agents.run import RECORD, read_record
@@ -78,6 +80,7 @@ def train(
         raise InputError(f"--minutes must be more than 0, not {minutes:g}.")
     runs = {out / f"seed-{number}": number for number in _seed_range(seeds)} if seeds else {out: seed}
     steps_given = any(change.lower().startswith("steps=") for change in changes or ())
+    for_cluster = {}
     for folder, number in runs.items():
         record = read_record(folder) if resume and (folder / RECORD).exists() else None
         wanted = load_recipe(recipe, changes or (), record.recipe if record and record.name == recipe else None)
@@ -91,7 +94,14 @@ def train(
         given = {name: value for name, value in options.items() if value is not None}
         words = _launch_arguments(wanted, str(given.get("backend", "mujoco")), launch or [])
         more = {"minutes": minutes, "resume": resume, "start_from": start_from}
-        train_with_progress(wanted, folder, Path(recipe).stem, words, **more, **given)
+        if ray is None:
+            train_with_progress(wanted, folder, Path(recipe).stem, words, **more, **given)
+        elif words is None:
+            for_cluster[folder] = wanted, {"name": Path(recipe).stem, **more, **given}
+        else:
+            raise InputError("learning on a running robot happens on this machine, so it goes without --ray.")
+    if ray is not None:
+        train_on_cluster(ray, for_cluster)
 
 
 def evaluate(
@@ -113,14 +123,16 @@ def evaluate(
     ] = False,
     and_back: Annotated[bool, Option("--there-and-back", help="PIRATE: at the far end, reverse to the start.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    ray: Ray = None,
 ) -> None:
     """Score a policy, as exported and with no exploration."""
     from bringup.console import print_scores, progress_bar
-    from crawlers_core.description import describe, load_world
-    from rl_agents import evaluation
-    from rl_agents.catalogue import load_policy, spec_for
-    from rl_agents.driver import Steady
+    from crawlers_core.description import describe
+    from rl_agents.catalogue import spec_for
+    from rl_agents.machines import open_machines
+    from rl_agents.machines.portable import Named
     from rl_agents.own_terms import load_terms
+    from rl_agents.scoring import Scoring
 
     for path in terms or ():
         load_terms(path)
@@ -130,16 +142,13 @@ def evaluate(
     if and_back and (cmd_vel or spec.name != "pirate"):
         raise InputError("--there-and-back is for PIRATE at full speed, so it goes without --cmd-vel.")
     world = world or describe(spec.name).default_world
-    loaded, scenes = load_policy(policy, spec), load_world(spec, world)
-    if cmd_vel:
-        if not all(map(math.isfinite, cmd_vel)):
-            raise InputError("--cmd-vel takes two finite numbers: m/s forward, and rad/s to the left.")
-        loaded = Steady(loaded, *cmd_vel)
-    with progress_bar(transient=True) as bar:
+    if cmd_vel and not all(map(math.isfinite, cmd_vel)):
+        raise InputError("--cmd-vel takes two finite numbers: m/s forward, and rad/s to the left.")
+    named = Named.policy(policy), Named.maybe_file(world), range(seed, seed + episodes), backend, build
+    scoring = Scoring(*named, Named.maybe_file(hardware) if hardware else None, terms or (), cmd_vel, perturb, and_back)
+    with open_machines(ray) as machines, progress_bar(transient=True) as bar:
         task = bar.add_task(policy, total=episodes, note="")
-        figures = evaluation.evaluate(
-            loaded, scenes, episodes, seed, backend, lambda count: bar.advance(task, count), hardware, perturb, and_back
-        )
+        figures = scoring.scores(lambda count: bar.advance(task, count), machines if ray else None)
     scores = {"policy": policy, "robot": spec.name, "backend": backend, "world": world, "seed": seed, **figures}
     scores |= {"cmd_vel": cmd_vel} if cmd_vel else {}
     scores |= {"perturb": True} if perturb else {}

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bringup.cli.learning import MOST_SEEDS
+from bringup.cli.learning import MOST_SEEDS, Ray
 from crawlers_core.errors import InputError, unknown_name
 
 Findings = tuple[dict[str, Any], list[dict[str, Any]], list[str]]
 """For results.json, for the page, and for the terminal."""
 
 
-def _slar(out: Path, bar: Any, runs: int = 10, steps: int | None = None) -> Findings:
+def _slar(out: Path, bar: Any, machines: Any, runs: int = 10, steps: int | None = None) -> Findings:
     from bringup.report import slar_thesis
     from crawlers_core.files import make_new_folder
     from rl_agents.experiments import slar
@@ -23,11 +23,11 @@ def _slar(out: Path, bar: Any, runs: int = 10, steps: int | None = None) -> Find
         raise InputError("--runs must be 2 or more, for the learners to be compared.")
     make_new_folder(out)
     task = bar.add_task("runs", total=runs * (len(slar.RIVALS) + 1), note="")
-    results = slar.reproduce(out, runs, steps, lambda: bar.advance(task))
+    results = slar.reproduce(out, runs, steps, lambda: bar.advance(task), machines)
     return asdict(results), slar_thesis.sections(results, out), slar_thesis.verdicts(results)
 
 
-def _pirate(out: Path, bar: Any, resume: bool = False, **wanted: Any) -> Findings:
+def _pirate(out: Path, bar: Any, machines: Any, resume: bool = False, **wanted: Any) -> Findings:
     from bringup.console import console
     from bringup.report import pirate_thesis
     from crawlers_core.files import write_text
@@ -41,7 +41,7 @@ def _pirate(out: Path, bar: Any, resume: bool = False, **wanted: Any) -> Finding
         console.print(f"{bar.tasks[0].completed} of {bar.tasks[0].total}: {name}")
 
     try:
-        results = pirate.reproduce(out, plan, finished)
+        results = pirate.reproduce(out, plan, finished, machines)
     except KeyboardInterrupt:
         console.print(f"Stopped. To go on: crawl reproduce pirate --out {out} --resume")
         raise
@@ -62,11 +62,13 @@ def reproduce(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="For pirate: go on with what is in OUT.")] = False,
     quick: Annotated[bool, Option("--quick", help="For pirate: only see that it all runs, in a minute.")] = False,
+    ray: Ray = None,
 ) -> None:
     """Repeat a thesis's experiments, and write a page that compares."""
     from bringup.console import progress_bar
     from bringup.report.page import write_page
     from crawlers_core.files import unused_folder, write_text
+    from rl_agents.machines import open_machines
 
     theses: dict[str, Any] = {"slar": _slar, "pirate": _pirate}
     if (thesis := thesis.lower()) not in theses:
@@ -77,8 +79,9 @@ def reproduce(
         raise InputError("--resume needs the folder to go on with. Add --out.")
     out = out or unused_folder(f"{thesis}-thesis")
     given = {"runs": runs, "steps": steps, "resume": resume, "quick": quick}
-    with progress_bar() as bar:
-        results, sections, verdicts = theses[thesis](out, bar, **{key: value for key, value in given.items() if value})
+    given = {key: value for key, value in given.items() if value}
+    with open_machines(ray) as machines, progress_bar() as bar:
+        results, sections, verdicts = theses[thesis](out, bar, machines, **given)
     write_text(out / "results.json", json.dumps(results) + "\n")
     write_page(sections, out / "report.html")
     print(*verdicts, f"Open {out / 'report.html'}", sep="\n")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bringup.cli.learning import LAST_SEED, MOST_SEEDS
+from bringup.cli.learning import LAST_SEED, MOST_SEEDS, Ray
 from crawlers_core.errors import InputError
 
 
@@ -42,11 +42,13 @@ def tune(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the search in OUT.")] = False,
     changes: Annotated[list[str] | None, Option("--set", help="Change the recipe, such as steps=2e5.")] = None,
+    ray: Ray = None,
 ) -> None:
     """Search for a recipe's best settings, stopping slow trials early."""
     from bringup.console import console, progress_bar
     from crawlers_core.files import unused_folder
     from crawlers_core.signals import StopRequest
+    from rl_agents.machines import open_machines
     from rl_agents.tuning import results, search
     from rl_agents.tuning.study import open_study
 
@@ -56,7 +58,11 @@ def tune(
         raise InputError("--resume needs the search's folder. Add --out.")
     out = out or unused_folder("tuning")
     options: dict[str, Any] = {"space": space, "samples": samples, "seed": seed, "resume": resume}
-    with open_study(recipe, out, changes=changes or (), **options) as study, progress_bar(transient=True) as bar:
+    with (
+        open_machines(ray) as machines,
+        open_study(recipe, out, changes=changes or (), **options) as study,
+        progress_bar(transient=True) as bar,
+    ):
         console.print(f"{study.trial_count} trials of up to {study.base.steps:,} decisions, in {out}")
         task = bar.add_task("trials", total=study.trial_count, note="")
 
@@ -65,7 +71,7 @@ def tune(
             console.print(f"{folder.relative_to(out)} {outcome.state}: {note}")
             bar.advance(task)
 
-        rankings = search.tune(study, watch)
+        rankings = search.tune(study, watch, machines if ray else None)
     for number, ranking in enumerate(rankings, 1):
         _print_ranking(number, ranking)
     if len(rankings) < len(study.points):

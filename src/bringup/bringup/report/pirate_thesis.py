@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bringup.report.charts import image, svg
+from rl_agents.experiments import run_folder
 from rl_agents.experiments.pirate import CONDITIONS, EXTRA_REWARDS, SET_UPS, Results, Scores
-from rl_agents.experiments.workers import run_folder
 from rl_agents.run import read_checkpoint
 
 POINTS = 30

@@ -12,9 +12,8 @@ from scipy.stats import ttest_ind
 from bringup.report import grid_charts
 from bringup.report.charts import image
 from rl_agents.cycles import start_cell
-from rl_agents.experiments import slar
+from rl_agents.experiments import run_folder, slar
 from rl_agents.experiments.slar import Attempt, Results
-from rl_agents.experiments.workers import run_folder
 from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint
 from rl_agents.tasks.walk import WalkTask

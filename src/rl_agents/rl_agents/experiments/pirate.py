@@ -15,9 +15,12 @@ from crawlers_core.files import Model, make_new_folder, read_stored, write_text
 from rl_agents import run
 from rl_agents.catalogue import load_policy, spec_for
 from rl_agents.evaluation import evaluate
-from rl_agents.experiments.workers import run_folder, side_by_side
+from rl_agents.experiments import run_folder
+from rl_agents.machines.desk import Desk
+from rl_agents.machines.local import Machines
+from rl_agents.machines.portable import BUNDLE
 from rl_agents.recipe_files import load_recipe
-from rl_agents.training import CURE, train
+from rl_agents.training import train
 
 PLAN, SCORES = "experiment.json", "scores.json"
 BASELINES = "pirate-drive", "pirate-dither", "pirate-scripted"
@@ -93,10 +96,10 @@ class Results:
     """By world and name."""
 
 
-def _once(path: Path, work: Callable[[], Scores]) -> Scores:
-    if not path.exists():
-        write_text(path, json.dumps(work()) + "\n")
-    return read_stored(Scores, path)
+def _once(desk: Desk, path: Path, work: Callable[[], Scores]) -> Scores:
+    if not desk.exists(path):
+        desk.write(path, json.dumps(work()) + "\n")
+    return read_stored(Scores, desk.fetched(path))
 
 
 def _score(plan: Plan, policy: str, world: str) -> Scores:
@@ -104,26 +107,28 @@ def _score(plan: Plan, policy: str, world: str) -> Scores:
     return evaluate(load_policy(policy, spec), load_world(spec, plan.world(world)), plan.episodes)
 
 
-def _train_and_score(plan: Plan, condition: Condition, seed: int, out: Path) -> Scores:
-    folder, changes = run_folder(out, condition.name, seed), [f"worlds={plan.world(condition.world)}"]
+def _train_and_score(plan: Plan, condition: Condition, seed: int, out: Path, desk: Desk) -> Scores:
+    changes, earlier = [f"worlds={plan.world(condition.world)}"], condition.start_from
     changes += [f"steps={max(round(plan.steps * condition.share), 1)}", *["robots=3"] * plan.quick]
-    source = str(run_folder(out, condition.start_from, seed)) if condition.start_from else None
+    source = str(desk.fetched(run_folder(out, earlier, seed), *BUNDLE)) if earlier else None
     recipe = load_recipe(condition.recipe, [*condition.changes, *changes])
     started = time.process_time()
-    manifest = train(recipe, folder, name=condition.recipe, seed=seed, resume=True, start_from=source)
-    scores = _score(plan, str(folder), condition.world)
+    with desk.mirrored(run_folder(out, condition.name, seed)) as folder:
+        manifest = train(recipe, folder, name=condition.recipe, seed=seed, resume=True, start_from=source)
+        scores = _score(plan, str(folder), condition.world)
     return scores | {"steps": manifest.steps, "cpu_seconds": time.process_time() - started}
 
 
-def _in_turn(plan: Plan, conditions: Sequence[Condition], seed: int, out: Path) -> dict[str, Scores]:
-    return {
-        each.name: _once(run_folder(out, each.name, seed) / SCORES, partial(_train_and_score, plan, each, seed, out))
-        for each in conditions
-    }
+def _in_turn(plan: Plan, conditions: Sequence[Condition], seed: int, out: Path, desk: Desk) -> dict[str, Scores]:
+    def scores(condition: Condition) -> Scores:
+        path = run_folder(out, condition.name, seed) / SCORES
+        return _once(desk, path, partial(_train_and_score, plan, condition, seed, out, desk))
+
+    return {each.name: scores(each) for each in conditions}
 
 
-def _baselines(plan: Plan, world: str, out: Path) -> dict[str, Scores]:
-    return _once(out / f"baselines-{world}.json", lambda: {name: _score(plan, name, world) for name in BASELINES})
+def _baselines(plan: Plan, world: str, out: Path, desk: Desk) -> dict[str, Scores]:
+    return _once(desk, out / f"baselines-{world}.json", lambda: {name: _score(plan, name, world) for name in BASELINES})
 
 
 def open_plan(out: Path, wanted: dict[str, Any], resume: bool) -> Plan:
@@ -133,12 +138,14 @@ def open_plan(out: Path, wanted: dict[str, Any], resume: bool) -> Plan:
         if changed := [key for key, value in wanted.items() if key != "runs" and getattr(plan, key) != value]:
             raise InputError(f"{out} was started with {changed[0]} {getattr(plan, changed[0])}. Resume with the same.")
     else:
-        make_new_folder(out, CURE)
+        make_new_folder(out, run.CURE)
         plan = QUICK if wanted.get("quick") else Plan()
     return plan.model_copy(update=wanted)
 
 
-def reproduce(out: Path, plan: Plan, finished: Callable[[str], None] = lambda name: None) -> Results:
+def reproduce(
+    out: Path, plan: Plan, finished: Callable[[str], None] = lambda name: None, machines: Machines | None = None
+) -> Results:
     """Each run is left in `out`, and works as a policy. What is there already is not done again."""
     out, scores = out.resolve(), dict[str, list[Scores]]()
     chains = [
@@ -151,7 +158,7 @@ def reproduce(out: Path, plan: Plan, finished: Callable[[str], None] = lambda na
         if not chain[0].start_from
     ]
     others = [partial(_baselines, plan, world, out) for world in plan.worlds]
-    with run.held(out), closing(side_by_side(jobs + others)) as results:
+    with run.held(out), closing((machines or Machines()).side_by_side(jobs + others)) as results:
         write_text(out / PLAN, plan.model_dump_json() + "\n")
         for _, chain in zip(jobs, results, strict=False):
             for name, figures in chain.items():

@@ -10,8 +10,10 @@ import numpy as np
 from crawlers_core.signals import StopRequest
 from rl_agents.actions.grid import MOVES
 from rl_agents.cycles import FOLLOWING, Cycle, cycle_rewards, greedy_cycle, start_cell
-from rl_agents.experiments.workers import run_folder, side_by_side
+from rl_agents.experiments import run_folder
 from rl_agents.learners.move_model import MoveModel
+from rl_agents.machines.desk import Desk
+from rl_agents.machines.local import Machines
 from rl_agents.recipe import ModelSettings, Recipe
 from rl_agents.recipe_files import load_recipe
 from rl_agents.run import read_checkpoint
@@ -82,6 +84,11 @@ def _settle(recipe: Recipe, seed: int, rewards: Mapping[Cycle, float], folder: P
     return Attempt(settled <= IN_TIME, settled, seconds, (steps, shares), manifest.scores["speed"])
 
 
+def _attempt(work: Callable[[Path], Attempt], folder: Path, desk: Desk) -> Attempt:
+    with desk.mirrored(folder, resumable=False) as own:  # it is timed from its start
+        return work(own)
+
+
 @dataclass(frozen=True)
 class Results:
     best_cycle: Cycle
@@ -92,20 +99,25 @@ class Results:
 
 
 def reproduce(
-    folder: Path, runs: int, most_steps: int | None = None, finished: Callable[[], None] = lambda: None
+    folder: Path,
+    runs: int,
+    most_steps: int | None = None,
+    finished: Callable[[], None] = lambda: None,
+    machines: Machines | None = None,
 ) -> Results:
     """Each run is left in `folder`, and works as a policy. `finished` is told of each."""
     recipes = {name: load_recipe(name, [f"steps={most_steps or MOST_STEPS}"]) for name in RIVALS}
     efficient = load_recipe(EFFICIENT, EFFICIENT_CHANGES)
     on_rig, on_hexapod = {name: cycle_rewards(recipe) for name, recipe in recipes.items()}, cycle_rewards(efficient)
-    jobs: list[tuple[str, Callable[[], Attempt]]] = []
+    jobs: list[tuple[str, int, Callable[[Path], Attempt]]] = []
     for seed in range(runs):
         for name, recipe in recipes.items():
             best = max(on_rig[name].values())
-            jobs.append((name, partial(race, recipe, name, seed, best, run_folder(folder, name, seed))))
-        jobs.append((EFFICIENT, partial(_settle, efficient, seed, on_hexapod, run_folder(folder, EFFICIENT, seed))))
+            jobs.append((name, seed, partial(race, recipe, name, seed, best)))
+        jobs.append((EFFICIENT, seed, partial(_settle, efficient, seed, on_hexapod)))
     attempts: dict[str, list[Attempt]] = {}
-    for (name, _), attempt in zip(jobs, side_by_side(job for _, job in jobs), strict=True):
+    in_folders = (partial(_attempt, work, run_folder(folder, name, seed)) for name, seed, work in jobs)
+    for (name, *_), attempt in zip(jobs, (machines or Machines()).side_by_side(in_folders), strict=True):
         attempts.setdefault(name, []).append(attempt)
         finished()
     return Results(*max(on_rig[RIVALS[0]].items(), key=lambda pair: pair[1]), attempts)

@@ -1,4 +1,4 @@
-"""One search's trials on Ray Tune, under asynchronous Hyperband. Import this only inside `private_ray`."""
+"""One search's trials on Ray Tune, under asynchronous Hyperband. Import this only once Ray is running."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,8 +9,9 @@ from ray import tune
 from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import ASHAScheduler
 
-from crawlers_core.errors import InputError
 from crawlers_core.signals import StopRequest
+from rl_agents.machines.cluster import explained
+from rl_agents.machines.local import Machines
 from rl_agents.tuning.trial import Mailbox, Trial
 
 
@@ -22,7 +23,7 @@ class Hyperband(ASHAScheduler):
     """Ray's ASHA, but a slow trial is asked to stop, and so leaves a whole run's folder."""
 
     def __init__(self, trials: Sequence[Trial], mailbox: Mailbox) -> None:
-        first, steps = trials[0], trials[0].recipe["steps"]
+        first, steps = trials[0], trials[0].portable.recipe.steps
         super().__init__(
             time_attr="decisions",
             metric="speed",
@@ -82,35 +83,29 @@ class _Supervisor(tune.Callback, tune.Stopper):
         return self._saving is not None and all(trial.is_finished() for trial in self._saving)
 
 
-def _why_broken(trial: Any) -> Exception:
-    error = trial.get_pickled_error() or trial.get_error()
-    if isinstance(cause := getattr(error, "cause", error), InputError | OSError):
-        return cause
-    reason = f"{type(cause).__name__}: {cause}".splitlines()[0][:200]
-    return InputError(f"the trial {trial.config['trial']} broke off ({reason}). Add --resume to try it again.")
-
-
 def run_trials(
-    trials: Sequence[Trial], scratch: Path, mailbox: Mailbox, stop: StopRequest, ended: Callable[[Trial], None]
+    trials: Sequence[Trial], machines: Machines, scratch: Path, stop: StopRequest, ended: Callable[[Trial], None]
 ) -> None:
     """Run those that have no outcome yet."""
-    waiting = {trial.name: trial for trial in trials if not trial.outcome()}
+    waiting, mailbox = {trial.name: trial for trial in trials if not trial.outcome()}, Mailbox(scratch)
 
-    def work(config: dict[str, Any], waiting: dict[str, Trial]) -> None:
-        waiting[config["trial"]].run(mailbox, lambda rung, speed: tune.report(_result(rung, speed)))
+    def work(config: dict[str, Any], waiting: dict[str, Trial], machines: Machines) -> None:
+        with machines.desk() as desk:
+            waiting[config["trial"]].run(desk, mailbox, lambda rung, speed: tune.report(_result(rung, speed)))
 
     supervisor = _Supervisor(mailbox, stop, lambda name: ended(waiting[name]))
     tune.Tuner(
-        tune.with_parameters(work, waiting=waiting),
+        tune.with_parameters(work, waiting=waiting, machines=machines),
         param_space={"trial": tune.grid_search(list(waiting))},
         tune_config=tune.TuneConfig(scheduler=Hyperband(trials, mailbox), reuse_actors=True),
         run_config=tune.RunConfig(
             name=trials[0].name,
             storage_path=str(scratch),
             stop=supervisor,
+            failure_config=tune.FailureConfig(max_failures=machines.retries),
             callbacks=[supervisor, _Silence()],
             verbose=0,
         ),
     ).fit()
-    if supervisor.broken and not stop.asked:
-        raise _why_broken(supervisor.broken)
+    if (broken := supervisor.broken) and not stop.asked:
+        raise explained(broken.get_pickled_error() or broken.get_error(), f"the trial {broken.config['trial']}")

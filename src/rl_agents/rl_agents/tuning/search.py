@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from crawlers_core.errors import InputError
 from crawlers_core.signals import StopRequest, stop_request
-from rl_agents.tuning.private_ray import private_ray
+from rl_agents.machines.local import Machines
+from rl_agents.machines.portable import PortableRecipe
+from rl_agents.machines.private_ray import private_ray
 from rl_agents.tuning.results import Standing, ranked, write_best, write_results
 from rl_agents.tuning.space import Point
 from rl_agents.tuning.study import Study
-from rl_agents.tuning.trial import Mailbox, Outcome, Trial
+from rl_agents.tuning.trial import Outcome, Trial
 
 
 def _samples(study: Study, winners: Sequence[Point], number: int, point: Point) -> list[Trial]:
@@ -21,8 +24,7 @@ def _samples(study: Study, winners: Sequence[Point], number: int, point: Point) 
     return [
         Trial(
             study.recipe_name,
-            study.assignments(*winners, point),
-            recipe.stored(),
+            PortableRecipe(recipe),
             seed,
             study.space.searches[search - 1].rungs(recipe.steps),
             study.folder / f"search-{search}" / f"point-{number}" / f"seed-{seed}",
@@ -31,10 +33,12 @@ def _samples(study: Study, winners: Sequence[Point], number: int, point: Point) 
     ]
 
 
-def tune(study: Study, watch: Callable[[Path, Outcome], None] = lambda folder, outcome: None) -> list[list[Standing]]:
+def tune(
+    study: Study, watch: Callable[[Path, Outcome], None] = lambda folder, outcome: None, cluster: Machines | None = None
+) -> list[list[Standing]]:
     """Each search's points, best first. Ctrl-C saves the running trials, and gives only the searches that had ended.
 
-    `watch` is told of each trial that has ended, now or before.
+    `watch` is told of each trial that has ended, now or before. Without a `cluster`, it starts a Ray of its own.
     """
 
     def ended(trial: Trial) -> None:
@@ -45,10 +49,10 @@ def tune(study: Study, watch: Callable[[Path, Outcome], None] = lambda folder, o
     with ExitStack() as stack:
 
         @cache
-        def started() -> tuple[Path, Mailbox, StopRequest]:
+        def started() -> tuple[Path, StopRequest]:
             stop = stack.enter_context(stop_request(insistent=True))  # first: a half-started Ray ends untidily
-            scratch = stack.enter_context(private_ray())
-            return scratch, Mailbox(scratch), stop
+            scratch = TemporaryDirectory(prefix="crawl-tune-", dir="/tmp") if cluster else private_ray()
+            return Path(stack.enter_context(scratch)), stop
 
         for points in study.points:
             winners = [ranking[0].point for ranking in rankings]
@@ -58,10 +62,10 @@ def tune(study: Study, watch: Callable[[Path, Outcome], None] = lambda folder, o
             for trial in trials:
                 ended(trial)
             if not all(trial.outcome() for trial in trials):
-                scratch, mailbox, stop = started()
+                scratch, stop = started()
                 from rl_agents.tuning.hyperband import run_trials
 
-                run_trials(trials, scratch, mailbox, stop, ended)
+                run_trials(trials, cluster or Machines(), scratch, stop, ended)
             outcomes = [{t.folder: outcome for t in own if (outcome := t.outcome())} for own in samples]
             if sum(map(len, outcomes)) < len(trials):
                 return rankings

@@ -38,7 +38,8 @@ class MujocoBackend(Backend):
     ) -> None:
         super().__init__(spec, count)
         self.model, self.resolution = robot_on_surface(spec, timestep), timestep
-        self.batch = Batch(self.model, count, min(count, threads or len(os.sched_getaffinity(0))))
+        threads = threads or int(os.environ.get("CRAWL_THREADS") or len(os.sched_getaffinity(0)))
+        self.batch = Batch(self.model, count, min(count, threads))
         hinges = [self.model.joint(name) for name in spec.joint_names]
         self._angles = np.array([hinge.qposadr[0] for hinge in hinges])
         self._dofs = np.array([hinge.dofadr[0] for hinge in hinges])
