@@ -14,18 +14,19 @@ from crawlers_core.description import load_spec
 from crawlers_core.world import FIRST_TRAINING_SEED
 from pirate_description import odometer
 from pirate_description.reversal import end_for_end
+from rl_agents.learners.muon import Muon
 
 POLICY = [*sys.argv, "pirate-onboard"][1]
 RUNS = [
     # The policy, the world, how many, whether perturbed, seconds in all, and before turning back
-    (POLICY, "plant", 160, True, 60, 45),
-    (POLICY, "plant", 64, False, 60, 45),
-    (POLICY, "tees", 96, True, 40, 99),
-    (POLICY, "sharp", 48, False, 70, 30),
-    (POLICY, "tight", 48, False, 30, 20),
-    ("pirate-scripted", "plant", 32, False, 40, 99),
-    ("pirate-drive", "plant", 32, True, 25, 99),
-    ("pirate-dither", "wide", 32, False, 25, 99),
+    (POLICY, "tees", 640, True, 35, 30),
+    (POLICY, "tees", 128, False, 35, 30),
+    (POLICY, "plant", 256, True, 30, 20),
+    (POLICY, "plant", 64, False, 40, 30),
+    (POLICY, "tight", 64, False, 25, 15),
+    ("pirate-scripted", "plant", 32, False, 30, 99),
+    ("pirate-drive", "plant", 64, True, 20, 99),
+    ("pirate-dither", "wide", 32, False, 20, 99),
 ]
 spec, inputs, shares = load_spec("pirate"), [], []
 for number, (name, world, count, *rest) in enumerate(RUNS):
@@ -38,11 +39,11 @@ for number, (name, world, count, *rest) in enumerate(RUNS):
 torch.manual_seed(0)
 torch.set_num_threads(1)
 inputs, (shares, weights) = torch.tensor(np.vstack(inputs)).float(), torch.tensor(np.vstack(shares)).float().T
-network = nn.Sequential(nn.Linear(inputs.shape[1], 96), nn.ReLU(), nn.Linear(96, 48), nn.ReLU(), nn.Linear(48, 1))
-optimiser, steps = torch.optim.Adam(network.parameters()), 15_000
-schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=steps)
+network = nn.Sequential(nn.Linear(inputs.shape[1], 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1))
+optimiser, steps = Muon(network.parameters()), 6000
+schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps, pct_start=0.05)
 for _ in range(steps):
-    rows = torch.randint(len(inputs), (512,))
+    rows = torch.randint(len(inputs), (2048,))
     loss = (weights[rows] * (network(inputs[rows])[:, 0] - shares[rows].clamp(-3, 3)).square()).mean()
     optimiser.zero_grad()
     loss.backward()
