@@ -75,6 +75,7 @@ def train_on_cluster(address: str, runs: dict[Path, tuple[Any, dict[str, Any]]])
 
     jobs = [TrainingJob(recipe, folder, **options) for folder, (recipe, options) in runs.items()]
     with open_machines(address) as machines, closing(machines.side_by_side(jobs)) as results, progress_bar() as bar:
+        machines.reserve(runs)
         task = bar.add_task("runs", total=len(jobs), note="")
         try:
             for folder, scores in zip(runs, results, strict=True):

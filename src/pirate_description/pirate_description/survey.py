@@ -47,7 +47,7 @@ def _calm_places(smoothed: Array, reach: int) -> list[Array]:
     padded = np.pad(smoothed, [(reach, reach), (0, 0)], mode="edge")
     turning = _angles(padded[: -2 * reach], padded[2 * reach :])
     peaks = find_peaks(np.pad(turning, 1), prominence=LEAST_BEND / 2, distance=2 * reach)[0] - 1
-    stretches = []
+    stretches: list[Array] = []
     for first, last in pairwise([0, *peaks, len(turning) - 1]):
         calm = first + np.flatnonzero(turning[first : last + 1] <= turning[first : last + 1].min() + LEAST_BEND / 4)
         ends = [smoothed[part].sum(axis=0) for part in (calm[: 2 * reach], calm[-2 * reach :])]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,28 +31,32 @@ class Scoring:
     build: Path | None
     hardware: Named | None
     terms: Sequence[Path]
+    """The user's own process has loaded them already."""
     cmd_vel: tuple[float, float] | None
     perturb: bool
     and_back: bool
 
     def _load(self, desk: Desk) -> tuple[Policy, World]:
-        for path in self.terms:
-            load_terms(desk.fetched(path))
         spec = spec_for(name := self.policy.at(desk), self.build and desk.fetched(self.build))
         policy, world = load_policy(name, spec), load_world(spec, self.world.at(desk))
         return Steady(policy, *self.cmd_vel) if self.cmd_vel else policy, world
 
-    def _play(self, desk: Desk, ended: Callable[[int], None] = lambda count: None) -> Played:
+    def _job(self, desk: Desk) -> Played:
+        for path in self.terms:
+            load_terms(desk.fetched(path))
+        return self._play(desk, *self._load(desk), lambda count: None)
+
+    def _play(self, desk: Desk, policy: Policy, world: World, ended: Callable[[int], None]) -> Played:
         where = self.seeds.start, self.backend, ended, self.hardware.at(desk) if self.hardware else None
-        return play(*self._load(desk), len(self.seeds), *where, self.perturb, self.and_back)
+        return play(policy, world, len(self.seeds), *where, self.perturb, self.and_back)
 
     def scores(self, ended: Callable[[int], None], machines: Machines | None = None) -> dict[str, Any]:
-        policy, _ = self._load(Desk())
+        policy, world = self._load(Desk())
         if not machines:
-            return summary(policy, *self._play(Desk(), ended))
+            return summary(policy, *self._play(Desk(), policy, world, ended))
         size = min(EPISODES_TO_A_JOB, simulator(self.backend).max_count)
         parts, played = [self.seeds[first : first + size] for first in range(0, len(self.seeds), size)], []
-        with closing(machines.side_by_side(partial(Scoring._play, replace(self, seeds=s)) for s in parts)) as results:
+        with closing(machines.side_by_side(replace(self, seeds=part)._job for part in parts)) as results:
             for part, result in zip(parts, results, strict=True):
                 played.append(result)
                 ended(len(part))

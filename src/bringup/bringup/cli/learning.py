@@ -128,7 +128,7 @@ def evaluate(
     """Score a policy, as exported and with no exploration."""
     from bringup.console import print_scores, progress_bar
     from crawlers_core.description import describe
-    from rl_agents.catalogue import spec_for
+    from rl_agents.catalogue import robot_of
     from rl_agents.machines import open_machines
     from rl_agents.machines.portable import Named
     from rl_agents.own_terms import load_terms
@@ -136,12 +136,12 @@ def evaluate(
 
     for path in terms or ():
         load_terms(path)
-    spec, backend = spec_for(policy, build), backend.lower()
+    robot, backend = robot_of(policy), backend.lower()
     if hardware and backend != "emulated":
         raise InputError("--hardware goes with --backend emulated.")
-    if and_back and (cmd_vel or spec.name != "pirate"):
+    if and_back and (cmd_vel or robot != "pirate"):
         raise InputError("--there-and-back is for PIRATE at full speed, so it goes without --cmd-vel.")
-    world = world or describe(spec.name).default_world
+    world = world or describe(robot).default_world
     if cmd_vel and not all(map(math.isfinite, cmd_vel)):
         raise InputError("--cmd-vel takes two finite numbers: m/s forward, and rad/s to the left.")
     named = Named.policy(policy), Named.maybe_file(world), range(seed, seed + episodes), backend, build
@@ -149,7 +149,7 @@ def evaluate(
     with open_machines(ray) as machines, progress_bar(transient=True) as bar:
         task = bar.add_task(policy, total=episodes, note="")
         figures = scoring.scores(lambda count: bar.advance(task, count), machines if ray else None)
-    scores = {"policy": policy, "robot": spec.name, "backend": backend, "world": world, "seed": seed, **figures}
+    scores = {"policy": policy, "robot": robot, "backend": backend, "world": world, "seed": seed, **figures}
     scores |= {"cmd_vel": cmd_vel} if cmd_vel else {}
     scores |= {"perturb": True} if perturb else {}
     scores |= {"there_and_back": True} if and_back else {}

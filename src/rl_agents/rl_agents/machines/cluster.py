@@ -20,6 +20,8 @@ from rl_agents.machines.local import Job, Machines, T
 from rl_agents.machines.remote_desk import RemoteDesk
 
 DECIDE_RESULTS = "crawlers_core", "pirate_description", "slar_description", "sim_drivers", "hw_drivers", "rl_agents"
+LAST_WORDS = 15.0
+"""Seconds that a cancelled job has to send its last checkpoint, and to remove its copies."""
 CURE = "Install this same crawlers on every node, and start Ray from its environment."
 
 
@@ -45,7 +47,7 @@ def explained(error: BaseException, what: str) -> BaseException:
     if "No module named" in str(cause):
         return InputError(f"a Ray worker lacks a package ({str(cause).strip().splitlines()[-1][:200]}). {CURE}")
     reason = f"{type(cause).__name__}: {cause}".splitlines()[0][:200]
-    return InputError(f"{what} broke off ({reason}). Any runs are kept, for --resume.")
+    return InputError(f"{what} broke off ({reason}). What it had saved is kept.")
 
 
 class Cluster(Machines):
@@ -67,8 +69,15 @@ class Cluster(Machines):
             except InputError as error:
                 raise InputError(desk.in_users_terms(str(error))) from None
 
+    def reserve(self, folders: Iterable[Path]) -> None:
+        """Keep other trainers out while the jobs wait their turn."""
+        try:
+            ray.get([self._depot.lend.remote(folder) for folder in folders])
+        except RayError as error:
+            raise explained(error, "the cluster") from None
+
     def side_by_side(self, jobs: Iterable[Job[T]]) -> Generator[T, None, None]:
-        work = ray.remote(num_cpus=1, max_retries=self.retries)(Machines.work)
+        work: Any = ray.remote(num_cpus=1, max_retries=self.retries)(Machines.work)
         started: list[Any] = [work.remote(self, job) for job in jobs]
         try:
             for result in started:
@@ -77,4 +86,5 @@ class Cluster(Machines):
             raise explained(error, "a job on the cluster") from None
         finally:
             for result in started:
-                ray.cancel(result, force=True)
+                ray.cancel(result)
+            ray.wait(started, num_returns=len(started), timeout=LAST_WORDS)

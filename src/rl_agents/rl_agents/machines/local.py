@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
@@ -39,6 +40,9 @@ class Machines:
         """In a worker, which has one core's share however many it may run on."""
         with patch.dict(os.environ, CRAWL_THREADS="1"):
             yield Desk()
+
+    def reserve(self, folders: Iterable[Path]) -> None:
+        """For jobs that may wait long before they write there."""
 
     def work(self, job: Job[T]) -> T:
         with self.desk() as desk:

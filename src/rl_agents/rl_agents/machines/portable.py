@@ -25,7 +25,8 @@ class Named:
 
     @classmethod
     def maybe_file(cls, name: str) -> "Named":
-        return cls(name, Path(name) if Path(name).is_file() else None)
+        """A bare word is never sent as a file, since a built-in name goes before a file's."""
+        return cls(name, Path(name) if Path(name).is_file() and Path(name).stem != name else None)
 
     @classmethod
     def policy(cls, name: str) -> "Named":
@@ -33,7 +34,8 @@ class Named:
         return cls(name, folder.resolve() if folder and folder.parent != SHIPPED else None, BUNDLE)
 
     def at(self, desk: Desk) -> str:
-        return str(desk.fetched(self.path, *self.patterns)) if self.path else self.name
+        copy = self.path and desk.fetched(self.path, *self.patterns)
+        return self.name if copy == self.path else str(copy)
 
 
 class PortableRecipe:
@@ -42,11 +44,11 @@ class PortableRecipe:
         self._own = [
             name for name in (*recipe.all_rewards, *(each.name for each in recipe.observations)) if "@" in name
         ]
-        self._terms = {SOURCES[name] for name in self._own}
+        self._terms = {SOURCES[name] for name in self._own if name in SOURCES}
 
     def at(self, desk: Desk) -> Recipe:
         for path in self._terms:
             load_terms(desk.fetched(path))
         if missing := [name for name in self._own if name not in REWARDS and name not in OBSERVATIONS]:
-            raise InputError(f"the term {missing[0].partition('@')[0]} has been edited. Undo that, and add --resume.")
+            raise InputError(f"the term {missing[0]} is not in the file of the recipe's `terms`. Was that edited?")
         return self.recipe.model_copy(update={"worlds": [world.at(desk) for world in self._worlds]})

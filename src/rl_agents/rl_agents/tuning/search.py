@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from crawlers_core.errors import InputError
 from crawlers_core.signals import StopRequest, stop_request
@@ -51,7 +52,7 @@ def tune(
         @cache
         def started() -> tuple[Path, StopRequest]:
             stop = stack.enter_context(stop_request(insistent=True))  # first: a half-started Ray ends untidily
-            scratch = TemporaryDirectory(prefix="crawl-tune-", dir="/tmp") if cluster else private_ray()
+            scratch: Any = TemporaryDirectory(prefix="crawl-tune-", dir="/tmp") if cluster else private_ray()
             return Path(stack.enter_context(scratch)), stop
 
         for points in study.points:
@@ -66,6 +67,8 @@ def tune(
                 from rl_agents.tuning.hyperband import run_trials
 
                 run_trials(trials, cluster or Machines(), scratch, stop, ended)
+            if study.recipe("set").stored() != study.base.stored():
+                raise InputError(f"{study.recipe_name} was edited during the search. Undo that, and add --resume.")
             outcomes = [{t.folder: outcome for t in own if (outcome := t.outcome())} for own in samples]
             if sum(map(len, outcomes)) < len(trials):
                 return rankings
