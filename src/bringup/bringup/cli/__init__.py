@@ -44,6 +44,7 @@ for _command in (
     hardware.emulate,
     checks.setup,
     checks.test,
+    checks.bench,
 ):
     passes_on = {"ignore_unknown_options": _command is checks.test}
     app.command("eval" if _command is learning.evaluate else None, context_settings=passes_on)(_command)

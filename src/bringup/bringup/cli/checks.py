@@ -1,16 +1,18 @@
-"""`crawl setup` and `crawl test`."""
+"""`crawl setup`, `crawl test` and `crawl bench`."""
 
+import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from crawlers_core.errors import InputError
+from crawlers_core.errors import InputError, unknown_name
 
 CHECKOUT = Path(__file__).resolve().parents[4]
 
@@ -37,6 +39,33 @@ def setup() -> None:
         environment.restart()
         environment.privileged()
     print("Ready.")
+
+
+def _need_checkout(what: str, command: str) -> None:
+    if not (CHECKOUT / "crawl").is_file():
+        raise InputError(f"the {what} are not installed with the package. Run ./crawl {command} in a checkout.")
+
+
+def bench(
+    words: Annotated[
+        list[str] | None, Argument(help="Only the rows with one of these in their names, such as steps or latency.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a list of the rows.")] = False,
+) -> None:
+    """Measure speed against what one would use instead. The two learning rows take over an hour."""
+    from bringup.console import console
+
+    _need_checkout("benchmarks", "bench")
+    os.environ.setdefault("MUJOCO_GL", "egl")
+    sys.path.insert(0, str(CHECKOUT / "benchmarks"))
+    table, words = import_module("table"), [word.lower() for word in words or [""]]
+    if unknown := [word for word in words if not any(word in name for name in table.ROWS)]:
+        raise unknown_name("row", unknown[0], table.ROWS)
+    rows = [table.measure(name, console.print) for name in table.ROWS if any(word in name for word in words)]
+    lines = (
+        f"{r['name']:<30}{r['ratio']:8.2f}  target {r['target']:<5g}{'met' if r['met'] else 'missed'}" for r in rows
+    )
+    print(json.dumps(rows) if as_json else "\n".join(lines))
 
 
 def _in_profile(profile: str, *selection: str) -> list[str]:
@@ -69,8 +98,7 @@ def test(
     words: Annotated[list[str] | None, Argument(help="Pass these to pytest, and run no other check.")] = None,
 ) -> None:
     """Lint, check types and imports, and run every test."""
-    if not (CHECKOUT / "crawl").is_file():
-        raise InputError("the tests are not installed with the package. Run ./crawl test in a checkout.")
+    _need_checkout("tests", "test")
     pytest = [sys.executable, "-m", "pytest"]
     if words:
         raise SystemExit(subprocess.run([*pytest, *words], cwd=CHECKOUT).returncode)
