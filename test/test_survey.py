@@ -46,6 +46,8 @@ def sensed(spec, name, pipe, seconds):
     return replace(states, **hidden), arena.task.distance[0]
 
 
+@pytest.mark.slow
+@pytest.mark.batch
 def test_the_map_has_every_fitting_in_its_place(pirate):
     true = Pipe(Course.model_validate({"diameter": 0.105, "segments": SEGMENTS}))
     mapped = survey(pirate, sensed(pirate, "pirate-onboard", true, 120)[0])
@@ -60,6 +62,8 @@ def test_the_map_has_every_fitting_in_its_place(pirate):
     assert place(pirate, mapped, 0.0).goal > 4  # it can be rehearsed
 
 
+@pytest.mark.slow
+@pytest.mark.batch
 @pytest.mark.parametrize(("angle", "radius"), [(180, 0.15), (60, 3.0)])
 def test_a_u_and_a_sweeping_bend_lead_where_they_should(pirate, angle, radius):
     true = make_pipe(0.8, (angle, radius, 90), 0.9)

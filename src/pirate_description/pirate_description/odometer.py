@@ -12,13 +12,15 @@ import numpy as np
 from crawlers_core.rotations import multiply, to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, State
-from pirate_description.high_level import HINGES, WHEELS
+from pirate_description.high_level import FRONT, HINGES, REAR, WHEELS
 
 WEIGHTS = Path(__file__).with_name("odometer.npz")
 MOST_GRIP = 1.3
 """Round a bend, the centreline can be longer than the wheels' way."""
 STILL = 0.02
 """rad. Wheels that turn less are mostly noise, which must not be magnified."""
+FOLDED_UP = 2.15
+"""rad at both joints of a V. It then blocks the pipe, however freely the wheels turn."""
 
 
 def readings(spec: RobotSpec, before: State, after: State) -> tuple[Array, Array]:
@@ -44,4 +46,6 @@ def travelled(spec: RobotSpec, before: State, after: State) -> Array:
     (values, metres), (*hidden, last) = readings(spec, before, after), _layers()
     for layer in hidden:
         values = np.maximum(values @ layer[:-1] + layer[-1], 0)
-    return (values @ last[:-1] + last[-1])[:, 0].clip(-MOST_GRIP, MOST_GRIP) * metres
+    vees = np.abs(after.joint_positions[:, [[half.apex, half.root] for half in (REAR, FRONT)]])
+    free = ~(vees > FOLDED_UP).all(axis=2).any(axis=1)
+    return (values @ last[:-1] + last[-1])[:, 0].clip(-MOST_GRIP, MOST_GRIP) * metres * free

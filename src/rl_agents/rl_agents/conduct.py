@@ -9,7 +9,7 @@ from crawlers_core.limits import safe_stop
 from crawlers_core.rotations import to_matrices
 from crawlers_core.spec import RobotSpec
 from crawlers_core.state import Array, Command, State
-from pirate_description.high_level import FRONT, REAR
+from pirate_description.high_level import REAR, holding
 from pirate_description.trail import Trail
 
 PATIENCE, HEADWAY = 2.0, 0.25
@@ -23,10 +23,10 @@ OPEN, OVERRUN = 0.3, 0.05
 end than `OVERRUN`, which it drives on, so that one bad image does not stop it."""
 WALL = 0.06
 """Metres to something that fills the view."""
-NEAR_ENTRY, DRIFT = 0.15, 0.1
+NEAR_ENTRY, DRIFT = 0.15, 0.05
 """The entry may be this many metres from where the odometer puts it, and this share of all that was driven."""
-FOLDED = 0.35
-"""rad by which the rear V closes beyond its first clamp once its last wheel has left the pipe."""
+NO_GRIP, PAST_ENTRY = 0.06, 0.12
+"""Metres that the rear V finds no wall for once it has left the pipe, and that the odometer may read below 0."""
 CREEP = 0.1
 """Metres that it goes on if it is asked again at what felt like the entry, while the odometer says otherwise."""
 
@@ -47,9 +47,8 @@ class Conduct:
         self.trail = Trail(count)
         """For the pilot to keep up."""
         self._first_axis = to_matrices(state.imu_orientation)[:, :, 0]
-        self._first_clamp = state.joint_positions[:, [REAR.apex, FRONT.apex]].mean(axis=1)
         self.modes, self._tries = np.zeros((2, count), dtype=int)
-        self._asked, self._mark, self._owed, self._stuck_at = np.zeros((4, count))
+        self._asked, self._mark, self._owed, self._stuck_at, self._gripped_at = np.zeros((5, count))
         self._no_entry_at = np.full(count, np.inf)
         self.resume(state, asked_anew=True)
 
@@ -74,8 +73,7 @@ class Conduct:
         """No camera looks that way, and a tee's hole feels the same. So the place and the heading must fit too."""
         near = (self.along < NEAR_ENTRY + DRIFT * self.trail.driven) & (np.abs(self.along - self._no_entry_at) > CREEP)
         aligned = (to_matrices(state.imu_orientation)[:, :, 0] * self._first_axis).sum(axis=1) > 0.9
-        rear, front = state.joint_positions[:, [REAR.apex, FRONT.apex]].T
-        return near & aligned & (rear > self._first_clamp + FOLDED) & (rear > front + FOLDED)
+        return (near & aligned & (self.along < self._gripped_at - NO_GRIP)) | (self.along < -PAST_ENTRY)
 
     def _enter(self, mode: Array | int, which: Array) -> None:
         self.modes = np.where(which, mode, self.modes)
@@ -103,6 +101,9 @@ class Conduct:
         self._enter(DRIVING, changed := asked != self._asked)
         self._tries[changed | ((self.along - self._stuck_at) * asked > CLEARED)], self._asked = 0, asked
         self._held = np.where(self._stopped[:, None], self._held, safe_stop(self._spec, state.joint_positions))
+        self._gripped_at = np.where(
+            holding(self._spec, state, REAR), self.along, np.maximum(self._gripped_at, self.along)
+        )
         self._retry(state, np.abs(speeds))
         self._wall_at = np.where(self._sees_out(state), self._wall_at, self.along)
         self._enter(AT_END, (asked > 0) & (self.along > self._wall_at + OVERRUN))

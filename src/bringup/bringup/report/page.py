@@ -99,14 +99,18 @@ def _sections(folder: Path, page: Path) -> list[dict[str, Any]]:
     raise InputError(f"{folder} is neither a trial nor a run: it holds no {trial.RECORD} and no {run.RECORD}.")
 
 
-def write_page(sections: Sequence[dict[str, Any]], path: Path) -> None:
-    """This replaces an earlier report, which can be made again, and no other file."""
+def _check_replaceable(path: Path) -> None:
+    """An earlier report can be made again, and no other file can."""
     if path.exists():
         with path.open("rb") as existing:
             if SIGNATURE.encode() not in existing.read(1000):
                 raise InputError(
                     f"{path} exists and is not a report, so it will not be overwritten. Choose another --out."
                 )
+
+
+def write_page(sections: Sequence[dict[str, Any]], path: Path) -> None:
+    _check_replaceable(path)
     templates = Environment(loader=PackageLoader("bringup.report", "."), autoescape=True, undefined=StrictUndefined)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("page.html").render(
@@ -135,6 +139,7 @@ def _comparisons(folders: Sequence[Path], world: str | None, episodes: int) -> l
 def write_report(folders: Sequence[Path], path: Path, world: str | None = None, episodes: int = 50) -> None:
     """`world` and `episodes` are what recipes are compared on."""
     try:
+        _check_replaceable(path)  # before a map's course is written beside it
         sections = [each for folder in folders for member in _members(folder) for each in _sections(member, path)]
         write_page([*_comparisons(folders, world, episodes), *sections], path)
     except OSError as error:
