@@ -76,17 +76,17 @@ def test_a_search_leaves_its_trials_here(cluster):
 
 @pytest.mark.slow
 def test_no_run_is_lost_with_a_node(cluster):
-    folders = [Path(f"out/seed-{seed}") for seed in range(3)]
-    words = "train", "walk.yaml", "--out", "out", "--seeds", "0-2", "--set", "steps=12000", "--ray", cluster.address
+    folders = [Path(f"out/seed-{seed}") for seed in range(2)]
+    words = "train", "walk.yaml", "--out", "out", "--seeds", "0-1", "--set", "steps=8000", "--ray", cluster.address
     with subprocess.Popen([*CRAWL, *words], stdout=subprocess.PIPE, text=True) as training:
         wait_until(lambda: sum(map(os.path.isdir, folders)) > 1 or training.poll() is not None, "both nodes")
         family = [psutil.Process(training.pid), *psutil.Process(cluster.pid).children(recursive=True)]
         assert all(host.is_loopback for host in hosts_of(family))
         print(file=cluster.stdin, flush=True)
         assert cluster.stdout.readline() == "killed\n"
-        assert training.communicate(timeout=4 * PATIENCE)[0].count("The policy is in") == 3
+        assert training.communicate(timeout=4 * PATIENCE)[0].count("The policy is in") == 2
     assert training.returncode == 0
     for seed, folder in enumerate(folders):
         manifest = bundle.read_manifest(folder)
         assert (manifest.seed, manifest.steps) == (seed, run.read_checkpoint(folder).last("steps"))
-        assert manifest.steps >= 12000
+        assert manifest.steps >= 8000

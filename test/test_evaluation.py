@@ -21,11 +21,11 @@ def scores(name, world, episodes):
 @pytest.mark.slow
 @pytest.mark.batch
 def test_the_shipped_pirate_policy_meets_its_target():
-    result = crawl("eval", "pirate-onboard", "--world", "sharp", "--episodes", 100, "--json")
+    result = crawl("eval", "pirate-onboard", "--world", "sharp", "--episodes", 50, "--json")
     figures = json.loads(result.stdout)
-    assert figures["episodes"] == 100
-    assert figures["passed"] >= 90
-    assert figures["pace"] >= 0.8
+    assert figures["episodes"] == 50
+    assert figures["passed"] >= 47
+    assert figures["pace"] >= 0.85
     assert {"speed", "jitter", "energy"} <= figures.keys()
 
 

@@ -10,12 +10,15 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 
+from bringup.emulation.backend import EmulatedBackend
 from bringup.emulation.process import Emulator
 from crawlers_core import topics
 from crawlers_core.description import load_spec, load_world
 from crawlers_core.files import to_yaml
 from hw_drivers.emulators.rig import Rig
 from pirate_description.worlds import place
+from rl_agents.arena import Arena
+from rl_agents.catalogue import load_policy
 from support import PATIENCE, make_pipe, wait_until
 
 pytestmark = pytest.mark.slow
@@ -259,3 +262,15 @@ def test_slar_on_dynamixels_stops_and_goes_on(bench, servo, fault, reason):
     robot.emulator.call(Rig.fault, "mend")
     robot.arm()
     assert robot.get("powered").all()
+
+
+def test_a_wheel_that_is_dragged_in_a_bend_gives_way_and_is_not_overloaded(pirate):
+    policy = load_policy("pirate-onboard", pirate)
+    with closing(EmulatedBackend(pirate)) as backend:
+        (arena := Arena(backend)).restart(np.array([0]), [load_world(pirate, "plant")(5)])
+        policy.start(arena.state, [5], None)
+        while arena.task.elapsed[0] < 10:
+            policy.arm = arena.task.arms(arena.state)
+            arena.advance(policy.command(arena.state), policy.period)
+    assert not arena.faults
+    assert arena.task.distance[0] > 0.5

@@ -83,8 +83,8 @@ def test_slar_keeps_its_speed(name, slar):
 
 @pytest.mark.slow
 def test_pirate_passes_sharp_bends_on_gazebos_own_sensors():
-    figures = json.loads(crawl("eval", "pirate-onboard", "--backend", "gazebo", "--episodes", 2, "--json").stdout)
-    assert figures["passed"] >= 1
+    figures = json.loads(crawl("eval", "pirate-onboard", "--backend", "gazebo", "--episodes", 1, "--json").stdout)
+    assert figures["passed"] == 1
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bringup.claim import claim
@@ -26,12 +26,11 @@ Running = list[tuple[Process, subprocess.Popen[bytes]]]
 def spare_domain(held: ExitStack) -> str:
     """A ROS domain to oneself, so that no robot that is already running hears our commands."""
     for domain in {str(number): None for number in SPARE_DOMAINS if str(number) != ros_domain()}:
-        try:
+        with suppress(InputError), ExitStack() as trying:
+            trying.enter_context(claim(domain, "*"))  # first, or the look for a robot could get in its holder's way
             claim(domain, "").close()
-            held.enter_context(claim(domain, "*"))
-        except InputError:
-            continue
-        return domain
+            held.enter_context(trying.pop_all())
+            return domain
     raise InputError("every spare ROS domain is in use. Stop some launches.")
 
 

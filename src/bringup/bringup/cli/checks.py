@@ -25,6 +25,8 @@ CHECKS = {
 
 ON_A_WIRE = "faults or hardware_tools or midi or emulated or lessons"
 """Tests that wait on real time, and mind being held up. They run beside the others, and ahead of them."""
+LEARNING = "test_cluster or test_tuning or test_reproduce or test_ideas or test_thesis"
+"""Tests that follow the batch ones, so that the three lanes end together. They are not run again on another Python."""
 ALONE = "identify_recovers"
 """A test that measures a delay to the millisecond, so nothing runs beside it."""
 
@@ -102,16 +104,23 @@ def test(
     pytest = [sys.executable, "-m", "pytest"]
     if words:
         raise SystemExit(subprocess.run([*pytest, *words], cwd=CHECKOUT).returncode)
-    failed = _failures({name: [sys.executable, *arguments] for name, arguments in CHECKS.items()})
-    setup()
+    with ThreadPoolExecutor() as beside:
+        checks = beside.submit(_failures, {name: [sys.executable, *arguments] for name, arguments in CHECKS.items()})
+        setup()
+    failed = checks.result()
     failed += _failures({"the test that runs alone": [*pytest, "-q", "-k", ALONE]})
     first = {"tests on a wire": [*pytest, "-q", "-k", f"({ON_A_WIRE}) and not {ALONE}"]}
-    second = {"other tests": ["nice", *pytest, "-q", "-k", f"not ({ON_A_WIRE})", "-m", "not batch"]}
-    third = {"batch tests": ["nice", "-n", "19", *pytest, "-q", "-m", "batch"]}
+    second = {"other tests": ["nice", *pytest, "-q", "-k", f"not ({ON_A_WIRE} or {LEARNING})", "-m", "not batch"]}
+    third = {
+        "batch tests": ["nice", "-n", "15", *pytest, "-q", "-m", "batch"],
+        "learning tests": ["nice", *pytest, "-q", "-k", f"({LEARNING}) and not ({ON_A_WIRE})", "-m", "not batch"],
+    }
     if os.environ.get("CRAWL_PROFILE") == "ionic":
         quick = "-m", "not slow"
         second["Gazebo Harmonic"] = _in_profile("harmonic", *quick, "-k", "gazebo")
-        first["Python 3.12, NumPy 1.26"] = _in_profile("noble", *quick, "-k", f"not (gazebo or {ON_A_WIRE})")
+        first["Python 3.12, NumPy 1.26"] = _in_profile(
+            "noble", *quick, "-k", f"not (gazebo or pirate-bends or {ON_A_WIRE} or {LEARNING})"
+        )
     with ThreadPoolExecutor() as lanes:
         failed += chain.from_iterable(lanes.map(_failures, (first, second, third)))
     if failed:

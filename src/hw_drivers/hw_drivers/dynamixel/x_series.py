@@ -45,6 +45,8 @@ WHEEL_GAINS = struct.pack("<HH", 8000, 300)
 """I and P. With the factory's, a wheel that is told to stop runs on for a quarter of a second."""
 HEADROOM = 1.15
 """How far above the holding torque the PWM may reach. It is the wheels' only limit, and the hinges' second."""
+GIVE, MOST_GIVE = 3.5, 0.95
+"""rad/s that a wheel's goal gives way by for a stall torque of braking, and the most as a share of no-load speed."""
 BOOT_SECONDS = 0.6
 
 
@@ -191,6 +193,16 @@ class XBus(DynamixelBus):
         velocity = round(self.calibration.sign[i] * speed / VELOCITY_UNIT)
         return self._limits(i, self._most_duty(i)) + struct.pack("<i", velocity)
 
+    def _giving_way(self, i: int, speed: float) -> float:
+        """A PWM limit does not bound braking: a wheel that is dragged faster would fight until it overloaded.
+
+        So its goal follows it, as a wheel at its torque limit would. A stop keeps all its braking.
+        """
+        joint, way = self.spec.joints[i], np.sign(self.velocities[i])
+        excess = -way * self.efforts[i] / joint.stall_torque - self._hold[i]
+        least = min(abs(self.velocities[i]) + GIVE * excess, MOST_GIVE * joint.no_load_speed)
+        return float(way * least) if speed and way and least > way * speed else speed
+
     def _hinge_goals(self, i: int, speed: float) -> tuple[bytes, bytes]:
         """`speed` is what the motor would reach with no load."""
         lead = math.copysign(LEAD, speed) + LEAD_TIME * speed
@@ -203,7 +215,7 @@ class XBus(DynamixelBus):
         wheels, limits, goals = {}, {}, {}
         for i in np.flatnonzero(self.powered).tolist():
             if self._modes[i] == VELOCITY_MODE:
-                wheels[self.ids[i]] = self._wheel_goal(i, command[i])
+                wheels[self.ids[i]] = self._wheel_goal(i, self._giving_way(i, command[i]))
             elif self._modes[i] == POSITION_MODE:
                 goals[self.ids[i]] = struct.pack("<i", int(counts[i]))
             else:
