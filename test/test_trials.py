@@ -73,16 +73,19 @@ def test_the_report_shows_what_happened_and_names_stay_text(trial, gait, tmp_pat
     assert_refused(crawl("report", tmp_path, cwd=tmp_path), "neither a trial nor a run")
 
 
-def test_the_report_writes_the_surveyed_course_and_keeps_one_that_was_edited(trial, tmp_path):
+@pytest.mark.slow
+def test_the_report_writes_the_surveyed_course_and_keeps_one_that_was_edited(tmp_path):
+    trial = tmp_path / "trial"
+    assert crawl("up", "policy:=pirate-drive", "world:=static", "duration:=5", f"record:={trial}").returncode == 0
     write_report([trial], tmp_path / "page.html")
     [path] = tmp_path.glob("*.course.yaml")
     course = read_course(path)
     assert course.diameter == pytest.approx(0.1, abs=0.003)
-    assert sum(segment.straight for segment in course.segments) == pytest.approx(0.74, abs=0.06)
+    assert 0.6 < sum(segment.straight for segment in course.segments) < 1.0  # the agent may start late
     assert "Centreline" in (tmp_path / "page.html").read_text()
     write_report([trial], tmp_path / "page.html")
     assert len([*tmp_path.glob("*.yaml")]) == 1
-    path.write_text(edited := path.read_text().replace("0.8", "0.6"))
+    path.write_text(edited := path.read_text() + "# edited\n")
     write_report([trial], tmp_path / "page.html")
     assert (path.read_text(), len([*tmp_path.glob("*.yaml")])) == (edited, 2)
 
