@@ -47,5 +47,5 @@ def travelled(spec: RobotSpec, before: State, after: State) -> Array:
     for layer in hidden:
         values = np.maximum(values @ layer[:-1] + layer[-1], 0)
     vees = np.abs(after.joint_positions[:, [[half.apex, half.root] for half in (REAR, FRONT)]])
-    free = ~(vees > FOLDED_UP).all(axis=2).any(axis=1)
+    free = vees.min(axis=2).max(axis=1) < FOLDED_UP
     return (values @ last[:-1] + last[-1])[:, 0].clip(-MOST_GRIP, MOST_GRIP) * metres * free
